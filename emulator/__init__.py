@@ -1,0 +1,1 @@
+"""Runs AMD CDNA GPU assembly on an ordinary CPU."""

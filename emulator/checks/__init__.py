@@ -1,0 +1,1 @@
+"""Observers that find the bugs that hardware hides."""

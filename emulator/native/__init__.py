@@ -1,0 +1,1 @@
+"""The corner that knows LLVM: it turns lane expressions into host code."""

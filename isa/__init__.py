@@ -1,0 +1,1 @@
+"""What instructions are: syntax, encodings, code objects, semantics and matrix layouts."""

@@ -1,0 +1,1 @@
+"""The opcode table, and the bytes of each instruction in both directions."""

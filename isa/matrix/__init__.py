@@ -1,0 +1,1 @@
+"""Matrix instructions: their shapes, register layouts and arithmetic."""
