@@ -24,6 +24,8 @@ LDS_DIRECT = 254
 
 
 class Register(NamedTuple):
+    """A range inside its file. Past 127, the scalar file has single values, which `dwords` 2 reads as 64 bits."""
+
     file: Literal["s", "v", "a"]
     first: int
     dwords: int = 1
@@ -34,6 +36,9 @@ class Constant(NamedTuple):
 
     `bits` is what hardware supplies for the operand's type, as an unsigned number: 1.0 is 0x3C00 for an f16
     operand, and a literal is the high half of an f64. `code` is the source field, 255 for a literal.
+
+    Only a 64-bit element has more than 32 bits, and a narrower one has all 32: -1 is 0xFFFFFFFF for an i16 or f16x2,
+    1.0 is the f32 pattern for an i16, and the high half of a packed float is 0. A matrix C has one element's bits.
     """
 
     bits: int
@@ -56,7 +61,7 @@ class Instruction(NamedTuple):
       listed where the text shows it, and so is the literal of `v_fmaak`. An accumulator that is `dst` is not repeated |
     | matrix | `dst`, `src0` (A), `src1` (B), `src2` (C, or the sparse index), `scale_a`, `scale_b` |
     | memory | `dst` (loaded or returned), `data0`, `data1`, `addr` (VGPRs), `base` (SGPR address or descriptor),
-      `soffset` |
+      `soffset`. The value that `ds_swizzle_b32` moves is its `addr` |
 
     `modifiers` has every field that the form has, by name, as the hardware's number:
 
@@ -64,7 +69,8 @@ class Instruction(NamedTuple):
     |---|---|
     | SOPK, SOPP | `simm16`, unsigned. `s_set_gpr_idx_on` has its mode there too |
     | vector ALU | `neg`, `abs`, `sext`, `neg_hi`, `op_sel`, `op_sel_hi` (bit n is source n, and bit 3 of `op_sel` is
-      the destination), `clamp`, `omod`, `bitop3` (the truth table). `v_fma_mix` has `abs` in place of `neg_hi` |
+      the destination), `clamp`, `omod`, `bitop3` (the truth table). `v_fma_mix` has `abs` in place of `neg_hi`.
+      `e32` has none; `dpp` has `neg` and `abs`; `sdwa` has no `op_sel`. `v_permlane` has `fi` and `bound_ctrl` |
     | DPP, SDWA | `dpp_ctrl`, `row_mask`, `bank_mask`, `bound_ctrl`; `dst_sel`, `dst_unused`, `src0_sel`, `src1_sel` |
     | matrix | `cbsz`, `abid`, `blgp` (also f64's `neg`); the scales' `op_sel` and `op_sel_hi` |
     | memory | `offset` (signed where it is), or `offset0` and `offset1`; `offen`, `idxen`, `lds`, `gds`, `dfmt`,

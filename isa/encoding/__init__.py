@@ -1,1 +1,1 @@
-"""The opcode table, and the bytes of each instruction in both directions."""
+"""Single instructions: the opcode table, and the ways between bytes, `Instruction` and text."""

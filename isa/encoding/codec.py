@@ -1,0 +1,206 @@
+"""Bytes to `Instruction` and back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal
+
+from cdna_emu.isa.encoding.fields import (
+    AGPR,
+    ENCODINGS,
+    KIND_OF_CODE,
+    KINDS,
+    VGPR,
+    VOP3_OFFSETS,
+    Form,
+    Slot,
+    deposit,
+    extract,
+)
+from cdna_emu.isa.encoding.forms import forms
+from cdna_emu.isa.encoding.opcodes import opcodes
+from cdna_emu.isa.encoding.values import LITERAL, expand_literal, inline_constants, stored_literal, value_type
+from cdna_emu.isa.encoding.vector_forms import SCALE_PREFIX, SOURCES
+from cdna_emu.isa.errors import Error
+from cdna_emu.isa.instruction import Constant, Instruction, Operand, Register
+from cdna_emu.isa.targets import TARGETS, Target
+
+FILE_CODES = {"s": 0, "v": VGPR, "a": AGPR}
+_FILES: dict[str, tuple[Literal["s", "v", "a"], int]] = {"s": ("s", 128), "v": ("v", 256), "a": ("a", 256)}
+_LONGEST = 16
+_MEMO_LIMIT = 1 << 17
+_memos: dict[str, dict[bytes, Instruction]] = {name: {} for name in TARGETS}
+
+
+class _Invalid(Exception):
+    """Why some bytes are no instruction."""
+
+
+@cache
+def _names_by_number(target: Target) -> Mapping[tuple[str, int], list[str]]:
+    names = defaultdict(list)
+    table = opcodes(target)
+    for name, opcode in table.items():
+        if "scale_a" in opcode.operands:
+            names["VOP3P", table[SCALE_PREFIX].number].append(name)
+        else:
+            names["VOP3P" if opcode.family == "MAI" else opcode.family, opcode.number].append(name)
+        if opcode.family != "VOP3" and opcode.family in VOP3_OFFSETS:
+            names["VOP3", opcode.number + VOP3_OFFSETS[opcode.family]].append(name)
+    return dict(names)
+
+
+@cache
+def _candidates(family: str, number: int, target: Target) -> list[Form]:
+    """The layouts that start with this opcode field, the most particular first."""
+    found = [form for name in _names_by_number(target).get((family, number), ()) for form in forms(name, target)]
+    if not found:
+        raise _Invalid(f"{family} has no opcode {number}")
+    return sorted(found, key=lambda form: -form.mask.bit_count())
+
+
+def _find_form(word: int, target: Target) -> Form:
+    for family, (mask, match, opcode, _) in ENCODINGS.items():
+        if word & mask == match:
+            candidates = _candidates(family, extract(opcode, word), target)
+            for form in candidates:
+                if word & form.mask == form.match:
+                    return form
+            raise _Invalid(f"{candidates[0].opcode.name} has no such form")
+    raise _Invalid("no encoding starts with these bits")
+
+
+@cache
+def _operand(name: str, kinds: str, code: int) -> Operand | None:
+    """The operand of a code, in a slot of this type that takes these kinds. None stands for the literal."""
+    kind = value_type(name)
+    if code >> 8 == 2:
+        code &= 0xFF  # the AGPR bit does not matter to a constant
+    letter = KIND_OF_CODE.get(code)
+    if letter is None or letter not in kinds:
+        raise _Invalid(f"an operand cannot be {KINDS[letter] if letter else f'the reserved code {code}'}")
+    if letter == "l":
+        return None
+    if letter == "i":
+        return Constant(inline_constants(kind)[code], code, kind.dwords)
+    if letter in "xd":
+        return Register("s", code, kind.dwords)
+    file, size = _FILES[letter]
+    if (code & 0xFF) + kind.dwords > size:
+        raise _Invalid(f"{kind.dwords} registers from {file}{code & 0xFF} run past the last one")
+    return Register(file, code & 0xFF, kind.dwords)
+
+
+def _decode(code: bytes, target: Target) -> Instruction:
+    word = int.from_bytes(code, "little")
+    form = _find_form(word, target)
+    size = form.size
+    modifiers = {}
+    for name, field, _, value, signed, _ in form.modifiers.values():
+        if field:
+            value = extract(field, word)
+            if signed and value > field[0][1] >> 1:
+                value -= field[0][1] + 1
+        modifiers[name] = value
+    operands: dict[str, Operand] = {}
+    mix = "mix" in form.opcode.traits
+    for role, kind, kinds, field, flip, _ in form.slots:
+        if mix and role in SOURCES and not modifiers["op_sel_hi"] >> SOURCES.index(role) & 1:
+            kind = value_type("f32")
+        operand = _operand(kind.name, kinds, extract(field, word) ^ flip)
+        if operand is None:
+            operand, size = Constant(expand_literal(word >> 32 & 0xFFFFFFFF, kind), LITERAL, kind.dwords), 8
+        operands[role] = operand
+    if size > len(code):
+        raise _Invalid(f"the code ends inside {form.opcode.name}")
+    return Instruction(form.opcode.name, form.opcode.family, form.name, operands, modifiers, size)
+
+
+def decode(code: bytes, offset: int, target: Target) -> Instruction:
+    """The instruction at an offset. Every register range lies inside its file.
+
+    Instructions that cannot run decode too: `opcodes(target)[name].refusal` tells them apart.
+    """
+    memo = _memos[target.name]
+    instruction = memo.get(code[offset : offset + 4]) or memo.get(code[offset : offset + 8])
+    if instruction is None:
+        window = code[offset : offset + _LONGEST]
+        instruction = memo.get(window) or _decode_new(window, offset, target)
+    return instruction
+
+
+def _decode_new(window: bytes, offset: int, target: Target) -> Instruction:
+    try:
+        if len(window) < 4 or offset < 0:
+            raise _Invalid("the code ends there")
+        instruction = _decode(window, target)
+    except _Invalid as reason:
+        shown = " ".join(
+            f"0x{int.from_bytes(window[at : at + 4], 'little'):08x}" for at in range(0, len(window), 4)[:2]
+        )
+        raise Error(f"no {target} instruction at offset {offset:#x}{shown and f' ({shown})'}: {reason}") from None
+    memo = _memos[target.name]
+    if len(memo) >= _MEMO_LIMIT:
+        memo.clear()
+    if instruction.name != SCALE_PREFIX:  # what it is depends on the bytes after it
+        memo[window[: instruction.size]] = instruction
+    return instruction
+
+
+def operand_code(operand: Operand) -> int:
+    return operand.code if isinstance(operand, Constant) else FILE_CODES[operand.file] + operand.first
+
+
+def _holds(slot: Slot, operand: Operand | None) -> bool:
+    if operand is None or operand.dwords != slot.type.dwords:
+        return False
+    code = operand_code(operand)
+    return KIND_OF_CODE.get(code, "?") in slot.kinds and (bool(slot.field) or code == slot.flip)
+
+
+def form_of(instruction: Instruction, target: Target) -> Form:
+    """The layout that holds an instruction."""
+    if instruction.name not in opcodes(target):
+        raise Error(f"{target} has no {instruction.name}")
+    operands, modifiers = instruction.operands, instruction.modifiers
+    for form in forms(instruction.name, target):
+        if (
+            form.name == instruction.form
+            and len(form.slots) == len(operands)
+            and all(modifiers.get(name, 0) == value for name, value in form.pinned.items())
+            and all(_holds(slot, operands.get(slot.role)) for slot in form.slots)
+            and all(
+                item.field or modifiers.get(name, item.default) == item.default for name, item in form.modifiers.items()
+            )
+        ):
+            return form
+    raise Error(f"{instruction.name} has no encoding for these operands")
+
+
+def pack(form: Form, codes: Mapping[str, int], modifiers: Mapping[str, int], literal: int | None) -> bytes:
+    """The bytes of a layout, from the code of each operand and the modifiers that are not left at their defaults."""
+    word = form.match | form.filler
+    for slot in form.slots:
+        word |= deposit(slot.field, codes[slot.role] ^ slot.flip)
+    for name, modifier in form.modifiers.items():
+        if value := modifiers.get(name, modifier.default):
+            word |= deposit(modifier.field, value)
+    if literal is not None:
+        return (word | literal << 32).to_bytes(8, "little")
+    return word.to_bytes(form.size, "little")
+
+
+def encode(instruction: Instruction, target: Target) -> bytes:
+    """The bytes that decode to this instruction. Modifiers that are left out have the assembler's defaults."""
+    form = form_of(instruction, target)
+    if "opaque" in form.opcode.traits:
+        raise Error(f"{instruction.name} cannot be encoded: {form.opcode.refusal}")
+    literal = None
+    for slot in form.slots:
+        operand = instruction.operands[slot.role]
+        if isinstance(operand, Constant) and operand.code == LITERAL:
+            literal = stored_literal(operand.bits, slot.type)
+    codes = {role: operand_code(operand) for role, operand in instruction.operands.items()}
+    return pack(form, codes, instruction.modifiers, literal)

@@ -1,0 +1,253 @@
+"""The layouts of the vector ALU and the matrix cores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+
+from cdna_emu.isa.encoding.fields import (
+    AGPR,
+    ENCODINGS,
+    VGPR,
+    VOP3_OFFSETS,
+    Field,
+    Form,
+    Modifier,
+    Slot,
+    absent,
+    bits,
+    deposit,
+    flag,
+    make_form,
+    make_slot,
+)
+from cdna_emu.isa.encoding.opcodes import Opcode, matrix_operands, opcodes
+from cdna_emu.isa.instruction import VCC
+from cdna_emu.isa.matrix.catalog import FORMATS, matrix_ops
+from cdna_emu.isa.targets import GFX90A, GFX942, Target
+
+SOURCES = ("src0", "src1", "src2")
+SCALE_PREFIX = "v_mfma_ld_scale_b32"  # the first half of a scaled MFMA
+_SDWA, _DPP = 249, 250  # in place of src0
+_DWORD, _PRESERVE = 6, 2
+_WIDE_SOURCES = (bits(32, 9), bits(41, 9), bits(50, 9))
+_OP_SEL_HI = bits(59, 2) + bits(14, at=2)
+
+
+def _sources(opcode: Opcode) -> list[str]:
+    return [role for role in SOURCES if role in opcode.operands]
+
+
+def _is_mask(opcode: Opcode, role: str) -> bool:
+    return opcode.operands[role].type.name == "mask"
+
+
+def _vcc(opcode: Opcode, role: str) -> Slot:
+    return make_slot(opcode, role, "s", (), VCC)
+
+
+def _result(opcode: Opcode, field: Field) -> Slot:
+    kind = "s" if _is_mask(opcode, "dst") else opcode.operands["dst"].kinds or "v"
+    return make_slot(opcode, "dst", kind, field, {"s": 0, "v": VGPR, "a": AGPR}[kind])
+
+
+def _source(opcode: Opcode, role: str, field: Field, kinds: str) -> Slot:
+    if opcode.operands[role].kinds == "a":
+        return make_slot(opcode, role, "a", field, AGPR ^ VGPR)
+    if _is_mask(opcode, role):
+        return make_slot(opcode, role, "sx", field)
+    direct = role == "src0" and "reversed" not in opcode.traits
+    return make_slot(opcode, role, kinds + "d" * direct, field)
+
+
+def _signs(opcode: Opcode, role: str) -> tuple[str, ...]:
+    """The wrappers that change a source's sign, if it takes them."""
+    if role not in SOURCES or _is_mask(opcode, role) or "plain" in opcode.traits:
+        return ()
+    return ("neg", "abs") if opcode.operands[role].type.is_float or "negatable" in opcode.traits else ()
+
+
+def _wrapper_field(name: str, slots: list[Slot], places: tuple[int, ...]) -> tuple[Modifier, tuple[Field, int]]:
+    """The field with a bit for each source that takes this wrapper, and the demand that its other bits are 0."""
+    taking = {SOURCES.index(slot.role) for slot in slots if name in slot.wrappers}
+    used = tuple(piece for n, place in enumerate(places) if n in taking for piece in bits(place, at=n))
+    unused = tuple(piece for n, place in enumerate(places) if n not in taking for piece in bits(place))
+    return Modifier(name, used), (unused, 0)
+
+
+def _short_slots(opcode: Opcode, src0: Slot | None = None, src1: Slot | None = None) -> list[Slot]:
+    """The operands of the 32-bit word, with these in place of its own sources."""
+    slots = []
+    for role in opcode.order:
+        if _is_mask(opcode, role):
+            slots.append(_vcc(opcode, role))
+        elif role == "dst":
+            slots.append(_result(opcode, bits(17, 8)))
+        elif role == "src0":
+            slots.append(src0 or _source(opcode, role, bits(0, 9), "vsxil"))
+        else:
+            slots.append(src1 or make_slot(opcode, role, "v", bits(9, 8), VGPR))
+    return slots
+
+
+def _e32(opcode: Opcode, target: Target) -> Iterator[Form]:
+    yield make_form(opcode, _short_slots(opcode), name="e32")
+
+
+def _dpp(opcode: Opcode, target: Target) -> Iterator[Form]:
+    src0 = make_slot(opcode, "src0", "v", bits(32, 8), VGPR) if opcode.operands else None
+    slots = [slot._replace(wrappers=_signs(opcode, slot.role)) for slot in _short_slots(opcode, src0)]
+    signs, zeros = zip(_wrapper_field("neg", slots, (52, 54)), _wrapper_field("abs", slots, (53, 55)), strict=True)
+    modifiers = (
+        Modifier("dpp_ctrl", bits(40, 9), "dpp_ctrl"),
+        Modifier("row_mask", bits(60, 4), "lane_mask", 15),
+        Modifier("bank_mask", bits(56, 4), "lane_mask", 15),
+        Modifier("bound_ctrl", bits(51), "bound_ctrl"),
+    )
+    yield make_form(opcode, slots, modifiers + signs, name="dpp", size=8, fixed=((bits(0, 9), _DPP), *zeros))
+
+
+def _sdwa(opcode: Opcode, target: Target) -> Iterator[Form]:
+    places = {"src0": bits(32, 8) + bits(55, at=8), "src1": bits(9, 8) + bits(63, at=8)}
+    roles = [role for role in places if role in opcode.operands]
+    sources = [
+        make_slot(opcode, role, "vsxi", places[role], VGPR)._replace(wrappers=_signs(opcode, role) or ("sext",))
+        for role in roles
+    ]
+    slots = _short_slots(opcode, *sources)
+    wrappers = [_wrapper_field(name, slots, (bit, bit + 8)) for name, bit in (("sext", 51), ("neg", 52), ("abs", 53))]
+    modifiers = [Modifier(f"{role}_sel", bits(48 + 8 * n, 3), "select", _DWORD) for n, role in enumerate(roles)]
+    modifiers += [modifier for modifier, _ in wrappers]
+    fixed = [(bits(0, 9), _SDWA), *(zeros for _, zeros in wrappers)]
+    if opcode.family == "VOPC":
+        for explicit, result in enumerate((slots[0], _result(opcode, bits(40, 7)))):
+            written = [result, *slots[1:]]
+            chosen = [*fixed, (bits(47), explicit)]
+            yield make_form(opcode, written, modifiers + absent("clamp", "omod"), name="sdwa", size=8, fixed=chosen)
+        return
+    whole = "whole" in opcode.traits
+    output = [
+        flag("clamp", 45),
+        Modifier("omod", bits(46, 2), "omod" if opcode.operands["dst"].type.is_float else ""),
+        Modifier("dst_sel", bits(40, 3), "" if whole else "select", _DWORD),
+        Modifier("dst_unused", bits(43, 2), "" if whole else "unused", 0 if whole else _PRESERVE),
+    ]
+    yield make_form(opcode, slots, output + modifiers, name="sdwa", size=8, fixed=fixed)
+
+
+def _wide_slots(opcode: Opcode) -> list[Slot]:
+    slots = []
+    for role in opcode.order:
+        if role == "dst":
+            slots.append(_result(opcode, bits(0, 8)))
+        elif role == "sdst":
+            slots.append(make_slot(opcode, role, "s", bits(8, 7)))
+        else:
+            slots.append(_source(opcode, role, _WIDE_SOURCES[SOURCES.index(role)], "vsxi"))
+    return slots
+
+
+def _vop3_selects(opcode: Opcode) -> list[Modifier]:
+    """What the op_sel bits are for."""
+    if "permlane" in opcode.traits:
+        return [Modifier("bound_ctrl", bits(12), "bound_ctrl"), Modifier("fi", bits(11), "number"), *absent("op_sel")]
+    if "sdst" in opcode.operands:
+        return absent("op_sel")
+    sources = 3 if "byte_sel" in opcode.traits else len(_sources(opcode))
+    syntax = "op_sel" if opcode.traits & {"op_sel", "byte_sel"} else ""
+    return [Modifier("op_sel", bits(11, 4), syntax, entries=sources + 1)]
+
+
+def _vop3(opcode: Opcode) -> Form:
+    carries = "sdst" in opcode.operands  # in the bits of abs and op_sel
+    slots = [slot._replace(wrappers=_signs(opcode, slot.role)[: 1 if carries else 2]) for slot in _wide_slots(opcode)]
+    modifiers, fixed = _vop3_selects(opcode), []
+    if "bitop3" in opcode.traits:
+        table = Modifier("bitop3", bits(61, 3) + bits(8, 3, at=3) + bits(59, 2, at=6), "table")
+        modifiers = [table, *modifiers, *absent("neg", "abs", "clamp", "omod")]
+    else:
+        for name, places in (("neg", (61, 62, 63)), ("abs", () if carries else (8, 9, 10))):
+            modifier, zeros = _wrapper_field(name, slots, places)
+            modifiers.append(modifier)
+            fixed.append(zeros)
+        for modifier in (flag("clamp", 15), Modifier("omod", bits(59, 2), "omod")):
+            modifiers.append(modifier if modifier.name in opcode.traits else modifier._replace(syntax=""))
+    number = opcode.number + VOP3_OFFSETS[opcode.family]
+    return make_form(opcode, slots, modifiers, name="e64", encoding="VOP3", number=number, fixed=fixed)
+
+
+def _vop3p(opcode: Opcode) -> Form:
+    slots, count = _wide_slots(opcode), len(_sources(opcode))
+    mix = "mix" in opcode.traits
+    selects = "list" if "op_sel" in opcode.traits else ""
+    signs = "list" if "neg" in opcode.traits else ""
+    modifiers = [
+        Modifier("op_sel", bits(11, 3), selects, entries=count),
+        Modifier("op_sel_hi", _OP_SEL_HI, selects, 0 if mix else 7, entries=count),
+        Modifier("neg", bits(61, 3), signs and "neg_lo", entries=count),
+        Modifier("abs" if mix else "neg_hi", bits(8, 3), signs, entries=count),
+        Modifier("clamp", bits(15), "flag" if "clamp" in opcode.traits else ""),
+    ]
+    if mix:
+        slots = [slot._replace(wrappers=_signs(opcode, slot.role)) for slot in slots]
+    return make_form(opcode, slots, modifiers, name="e64")
+
+
+def _e64(opcode: Opcode, target: Target) -> Iterator[Form]:
+    if opcode.family == "MAI":
+        yield from _matrix(opcode, target)
+    else:
+        yield _vop3p(opcode) if opcode.family == "VOP3P" else _vop3(opcode)
+
+
+def _matrix_slots(opcode: Opcode, target: Target, start: int) -> list[Slot]:
+    """One bit chooses the file of both C and D; gfx908 has no choice."""
+    choice = target.generation >= GFX90A.generation
+    files, agpr = ("va", bits(start + 15, at=9)) if choice else ("a", ())
+    result = make_slot(opcode, "dst", files, bits(start, 8) + agpr, VGPR if choice else AGPR)
+    a, b = (
+        make_slot(opcode, role, "va", bits(start + 32 + 9 * n, 9) + bits(start + 59 + n, at=9))
+        for n, role in enumerate(SOURCES[:2])
+    )
+    if "sparse" in opcode.traits:
+        return [result, a, b, make_slot(opcode, "src2", "v", bits(start + 50, 9))]
+    kinds = files + "i" * choice
+    return [result, a, b, make_slot(opcode, "src2", kinds, bits(start + 50, 9) + agpr, 0 if choice else AGPR ^ VGPR)]
+
+
+def _matrix(opcode: Opcode, target: Target) -> Iterator[Form]:
+    scaled, formats = "scale_a" in opcode.operands, "formats" in opcode.traits
+    start = 64 if scaled else 0
+    signs = "neg" in opcode.traits and target.generation >= GFX942.generation
+    modifiers = [
+        Modifier("cbsz", bits(start + 8, 3), "number"),
+        Modifier("abid", () if formats else bits(11, 4), "" if formats else "number"),
+        Modifier(
+            "blgp", bits(start + 61, 3), "neg" if signs else "number" * ("sparse" not in opcode.traits), entries=3
+        ),
+    ]
+    if not formats:
+        yield make_form(opcode, _matrix_slots(opcode, target, 0), modifiers, name="e64", encoding="VOP3P")
+        return
+    number, scales, fixed = opcode.number, [], []
+    if scaled:
+        layout = ENCODINGS["VOP3P"]
+        number = opcodes(target)[SCALE_PREFIX].number
+        scales = [make_slot(opcode, role, "vi", _WIDE_SOURCES[n]) for n, role in enumerate(("scale_a", "scale_b"))]
+        second = layout.match | deposit(layout.opcode, opcode.number)
+        fixed = [(bits(64 + 16, 16), second >> 16)]
+        selects = (("op_sel", bits(11, 2), "list"), ("op_sel_hi", bits(59, 2), "always"))
+        modifiers = [Modifier(*select, entries=3) for select in selects] + modifiers
+    for cbsz, blgp in product(range(len(FORMATS)), repeat=2):
+        sized = opcode._replace(operands=matrix_operands(matrix_ops(target)[opcode.name].with_formats(cbsz, blgp)))
+        yield make_form(
+            opcode, _matrix_slots(sized, target, start) + scales, modifiers, name="e64", encoding="VOP3P", number=number,
+            size=8 + start // 8, fixed=[*fixed, (bits(start + 11), scaled)] if scaled else (),
+            pinned={"cbsz": cbsz, "blgp": blgp},
+        )  # fmt: skip
+
+
+def vector_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
+    builders = {"e32": _e32, "e64": _e64, "dpp": _dpp, "sdwa": _sdwa}
+    for name in opcode.forms:
+        yield from builders[name](opcode, target)
