@@ -69,9 +69,9 @@ class Builder:
         self._names = 0
         self._open = True  # whether the current block still lacks its terminator
 
-    def text(self, name: str, padding: int, attributes: str) -> str:
+    def text(self, name: str, padding: int) -> str:
         prefix = f"prefix [{padding} x i8] zeroinitializer" if padding else ""
-        head = f"define i32 @{name}(i64 %first, i64 %second) nounwind {attributes} {prefix} {{"
+        head = f"define i32 @{name}(i64 %first, i64 %second) nounwind {prefix} {{"
         end = ["unreachable", "}"] if self._open else ["}"]
         weights = ['!0 = !{!"branch_weights", i32 1, i32 2000}', '!1 = !{!"branch_weights", i32 2000, i32 1}']
         return "\n".join([*self._globals, head, *self._entry, *self._body, *end, *weights])
@@ -203,13 +203,6 @@ class Builder:
         name, escaped = self._name("@t"), "\\" + data.hex("\\")
         self._globals.append(f'{name} = private constant [{len(data)} x i8] c"{escaped}", align 64')
         return self._value(f"ptrtoint ptr {name} to i64")
-
-    def exported_word(self, name: str) -> U64:
-        """The address of 64 bits, zero at first, that Python can find by name and set."""
-        definition = f"@{name} = dso_local global i64 0"
-        if definition not in self._globals:
-            self._globals.append(definition)
-        return U64(self._value(f"ptrtoint ptr @{name} to i64"))
 
     def variable(self, like: Value) -> str:
         self.has_variables = True
