@@ -181,7 +181,7 @@ def form_of(instruction: Instruction, target: Target) -> Form:
 
 def pack(form: Form, codes: Mapping[str, int], modifiers: Mapping[str, int], literal: int | None) -> bytes:
     """The bytes of a layout, from the code of each operand and the modifiers that are not left at their defaults."""
-    word = form.match | form.filler
+    word = form.match
     for slot in form.slots:
         word |= deposit(slot.field, codes[slot.role] ^ slot.flip)
     for name, modifier in form.modifiers.items():

@@ -135,10 +135,10 @@ class Form(NamedTuple):
     size: int  # without a literal
     mask: int
     match: int
-    filler: int  # unused bits that LLVM sets
     written: tuple[Slot | Modifier | str, ...]  # what stands between the commas; the string is OFF
     slots: tuple[Slot, ...]  # with those that the text does not show
-    modifiers: Mapping[str, Modifier]  # in the order of printing
+    modifiers: Mapping[str, Modifier]  # every numeric field
+    trailing: tuple[Modifier, ...]  # those that are written after the operands, in their order
     pinned: Mapping[str, int]  # modifiers whose value chose this layout
 
 
@@ -154,10 +154,10 @@ def make_form(
     fixed: Iterable[tuple[Field, int]] = (),
     pinned: Mapping[str, int] | None = None,
     hidden: Iterable[Slot] = (),
-    filler: int = 0,
 ) -> Form:
     layout = ENCODINGS[encoding or opcode.family]
-    written, pinned = tuple(written), pinned or {}
+    written, modifiers, pinned = tuple(written), tuple(modifiers), pinned or {}
+    trailing = tuple(modifier for modifier in modifiers if modifier.syntax)
     named = {item.name: item for item in (*written, *modifiers) if isinstance(item, Modifier)}
     mask, match = layout.mask, layout.match
     constants = [(layout.opcode, opcode.number if number is None else number), *fixed]
@@ -165,7 +165,7 @@ def make_form(
         mask |= deposit(field, -1)
         match |= deposit(field, value)
     slots = (*hidden, *(item for item in written if isinstance(item, Slot)))
-    return Form(opcode, name, size or layout.size, mask, match, filler, written, slots, named, pinned)
+    return Form(opcode, name, size or layout.size, mask, match, written, slots, named, trailing, pinned)
 
 
 def make_slot(opcode: Opcode, role: str, kinds: str, field: Field, flip: int = 0) -> Slot:

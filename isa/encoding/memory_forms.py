@@ -63,14 +63,14 @@ def scalar_memory_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
         return
     base = make_slot(opcode, "base", "s", bits(0, 6, at=1))
     signed = base.type.dwords == 2
-    offset = Modifier("offset", bits(32, 20 + signed), "hex", signed=signed)
+    offset = Modifier("offset", bits(32, 20 + signed), "address" if signed else "index", signed=signed)
     policy = [Modifier("sc0", bits(16), "glc" if data else ""), *absent("sc1", "nt")]
     probe = [Modifier(name, bits(6, 7), syntax) for name, syntax in opcode.immediates.items()]
     near, far = (make_slot(opcode, "soffset", "s", bits(first, 7)) for first in (32, 57))
     addressing: list[tuple[int, Slot | Modifier, list[Modifier]]] = [
         (0b01, offset, []),
         (0b00, near, absent("offset")),
-        (0b11, far, [offset._replace(syntax="hex_offset")]),
+        (0b11, far, [offset._replace(syntax="hex")]),
         (0b10, far, absent("offset")),
     ]
     for (returns, pinned), (mode, last, modifiers) in product(_results(opcode), addressing):
@@ -102,7 +102,7 @@ def lds_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
 def _buffer_modifiers(opcode: Opcode, target: Target) -> list[Modifier]:
     addressing = [flag("idxen", 13), flag("offen", 12), Modifier("offset", bits(0, 12), "number")]
     if opcode.family == "MTBUF":
-        formats = [Modifier("dfmt", bits(19, 4), "format", 1), Modifier("nfmt", bits(23, 3), "nfmt")]
+        formats = [Modifier("dfmt", bits(19, 4), "format", 1), Modifier("nfmt", bits(23, 3), "format")]
         return formats + addressing + _cache_policy(14, 54, 53, target) + absent("lds")
     policy, lds = _cache_policy(14, 17, 15, target), flag("lds", 16)
     if "addr" not in opcode.operands:

@@ -84,6 +84,11 @@ class Opcode(NamedTuple):
         """Why it cannot run, as a clause. Empty for a compute instruction."""
         return _REFUSALS.get(self.category, "")
 
+    def takes_signs(self, role: str) -> bool:
+        """Whether a source of the vector ALU can have `neg` and `abs`."""
+        kind = self.operands[role].type
+        return (kind.is_float and "plain" not in self.traits) or ("negatable" in self.traits and kind.name != "mask")
+
 
 def _expand(pattern: str) -> list[tuple[str | None, str]]:
     """The names of a pattern in order, None for a gap, each with its choice from the last braces."""

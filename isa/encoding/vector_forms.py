@@ -62,9 +62,7 @@ def _source(opcode: Opcode, role: str, field: Field, kinds: str) -> Slot:
 
 def _signs(opcode: Opcode, role: str) -> tuple[str, ...]:
     """The wrappers that change a source's sign, if it takes them."""
-    if role not in SOURCES or _is_mask(opcode, role) or "plain" in opcode.traits:
-        return ()
-    return ("neg", "abs") if opcode.operands[role].type.is_float or "negatable" in opcode.traits else ()
+    return ("neg", "abs") if role in SOURCES and opcode.takes_signs(role) else ()
 
 
 def _wrapper_field(name: str, slots: list[Slot], places: tuple[int, ...]) -> tuple[Modifier, tuple[Field, int]]:
@@ -100,8 +98,8 @@ def _dpp(opcode: Opcode, target: Target) -> Iterator[Form]:
     signs, zeros = zip(_wrapper_field("neg", slots, (52, 54)), _wrapper_field("abs", slots, (53, 55)), strict=True)
     modifiers = (
         Modifier("dpp_ctrl", bits(40, 9), "dpp_ctrl"),
-        Modifier("row_mask", bits(60, 4), "lane_mask", 15),
-        Modifier("bank_mask", bits(56, 4), "lane_mask", 15),
+        Modifier("row_mask", bits(60, 4), "hex", 15),
+        Modifier("bank_mask", bits(56, 4), "hex", 15),
         Modifier("bound_ctrl", bits(51), "bound_ctrl"),
     )
     yield make_form(opcode, slots, modifiers + signs, name="dpp", size=8, fixed=((bits(0, 9), _DPP), *zeros))

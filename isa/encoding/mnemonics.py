@@ -1,0 +1,78 @@
+"""Finds the layouts that a mnemonic may mean, or says why there are none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cdna_emu.isa.encoding.fields import Form
+from cdna_emu.isa.encoding.forms import forms
+from cdna_emu.isa.encoding.opcodes import VECTOR_ALU, Opcode, spellings
+from cdna_emu.isa.encoding.operands import FORM_NAMES, either
+from cdna_emu.isa.errors import AssemblyError, did_you_mean
+from cdna_emu.isa.targets import TARGETS, Target
+
+_SIZES = {"b32": "dword", "b64": "dwordx2", "b96": "dwordx3", "b128": "dwordx4", "b256": "dwordx8", "b512": "dwordx16"}
+_SIZES |= {"u8": "ubyte", "i8": "sbyte", "u16": "ushort", "i16": "sshort", "b8": "byte", "b16": "short"}
+# How RDNA renamed instructions, backwards. These serve messages only.
+_RDNA_RENAMES = (
+    *((rf"(load|store)_{rdna}$", rf"\1_{cdna}") for rdna, cdna in _SIZES.items()),
+    (r"^ds_load(.*)_2addr_stride64", r"ds_read2st64\1"),
+    (r"^ds_store(.*)_2addr_stride64", r"ds_write2st64\1"),
+    (r"^ds_load_2addr", "ds_read2"),
+    (r"^ds_store_2addr", "ds_write2"),
+    (r"^ds_load", "ds_read"),
+    (r"^ds_store", "ds_write"),
+    (r"(atomic_[a-z]+)_[bu]32$", r"\1"),
+    (r"(atomic_[a-z]+)_[bu]64$", r"\1_x2"),
+    (r"_nc_", "_"),
+    (r"^v_(add|sub|subrev)_co_ci", lambda match: {"add": "v_addc", "sub": "v_subb"}.get(match[1], "v_subbrev") + "_co"),
+    (r"_(and|or)_not1", r"_\1n2"),
+    (r"^s_(waitcnt_\w+|wait_(load|store|ds|km)cnt)$", "s_waitcnt"),
+    (r"^s_barrier_(signal|wait)$", "s_barrier"),
+    (r"saveexec_b32$", "saveexec_b64"),
+)
+_RDNA_ONLY = re.compile(
+    r"v_(wmma|swmmac|dual|permlanex?16_b32)|s_(clause|delay_alu|code_end|wait_alu)|buffer_gl[01]_inv"
+)
+
+
+def _cdna_names(name: str) -> Iterator[str]:
+    for pattern, replacement in _RDNA_RENAMES:
+        yield re.sub(pattern, replacement, name)  # type: ignore[call-overload]
+
+
+def _why_unknown(name: str, target: Target) -> str:
+    known = spellings(target)
+    if others := [other for other in TARGETS.values() if name in spellings(other)]:
+        theirs = spellings(others[0])[name]
+        twin = next((alias for alias in theirs.aliases if _same(known.get(alias), theirs)), None)
+        hint = f", which calls it {twin}" if twin else ""
+        return f"{name} needs {either([other.name for other in others])}, and the target is {target}{hint}"
+    if twin := next((other for other in _cdna_names(name) if other in known), None):
+        return f"{name} is an RDNA name; here it is {twin}"
+    if _RDNA_ONLY.match(name):
+        return f"{name} is an RDNA instruction, which CDNA does not have"
+    return f"there is no instruction {name}{did_you_mean(name, known)}"
+
+
+def _same(one: Opcode | None, other: Opcode) -> bool:
+    return one is not None and one.operands == other.operands
+
+
+def find_forms(mnemonic: str, target: Target) -> tuple[Form, ...]:
+    stem, _, suffix = mnemonic.rpartition("_")
+    if suffix not in FORM_NAMES:
+        stem, suffix = mnemonic, ""
+    opcode = spellings(target).get(stem)
+    if opcode is None:
+        raise AssemblyError(_why_unknown(stem, target))
+    if "opaque" in opcode.traits:
+        raise AssemblyError(f"{stem} is not supported: {opcode.refusal}")
+    found = forms(opcode.name, target)
+    if not suffix or (suffix == "e32" and opcode.family not in VECTOR_ALU):
+        return found
+    if suffix not in opcode.forms:
+        hint = f"; it has _{', _'.join(opcode.forms)}" if opcode.forms else ""
+        raise AssemblyError(f"{stem} has no _{suffix} form on {target}{hint}")
+    return tuple(form for form in found if form.name == suffix)

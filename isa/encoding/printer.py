@@ -1,0 +1,90 @@
+"""Instructions as text, in LLVM's spelling."""
+
+from __future__ import annotations
+
+import struct
+from functools import lru_cache
+
+from cdna_emu.isa.encoding.codec import decode, form_of
+from cdna_emu.isa.encoding.constants import show_constant
+from cdna_emu.isa.encoding.fields import Form, Modifier, Slot
+from cdna_emu.isa.encoding.modifiers import IMMEDIATES, show_modifier
+from cdna_emu.isa.encoding.registers import register_name
+from cdna_emu.isa.encoding.vector_forms import SOURCES
+from cdna_emu.isa.errors import Error
+from cdna_emu.isa.instruction import Instruction, Register
+from cdna_emu.isa.targets import Target
+
+__all__ = ["disassemble", "format_instruction", "register_name"]
+
+
+def _mnemonic(form: Form) -> str:
+    bare = len(form.opcode.forms) < 2 or (not form.written and form.name != "e64")
+    return form.opcode.name if bare else f"{form.opcode.name}_{form.name}"
+
+
+def _show_operand(slot: Slot, instruction: Instruction) -> str:
+    operand = instruction.operands[slot.role]
+    is_register = isinstance(operand, Register)
+    text = (
+        register_name(operand) if isinstance(operand, Register) else show_constant(operand, slot.type, not slot.field)
+    )
+    wrappers = [name for name in slot.wrappers if instruction.modifiers.get(name, 0) >> SOURCES.index(slot.role) & 1]
+    if "sext" in wrappers:
+        return f"sext({text})"
+    if "abs" in wrappers:
+        text = f"|{text}|"
+    if "neg" in wrappers:
+        return f"-{text}" if is_register or "abs" in wrappers else f"neg({text})"
+    return text
+
+
+def _show_item(item: Slot | Modifier | str, instruction: Instruction, target: Target) -> str:
+    if isinstance(item, Slot):
+        return _show_operand(item, instruction)
+    if isinstance(item, Modifier):
+        return IMMEDIATES[item.syntax].show(instruction.modifiers.get(item.name, 0), target)
+    return item
+
+
+def format_instruction(instruction: Instruction, target: Target) -> str:
+    """The text of an instruction. An image, export or interpolation instruction has only its name."""
+    form = form_of(instruction, target)
+    operands = ", ".join(_show_item(item, instruction, target) for item in form.written)
+    modifiers = (show_modifier(modifier, instruction.modifiers, target) for modifier in form.trailing)
+    return " ".join(part for part in (_mnemonic(form), operands, *modifiers) if part)
+
+
+def _words(code: bytes) -> str:
+    return ".long " + ", ".join(f"0x{word:08x}" for (word,) in struct.iter_unpack("<I", code))
+
+
+@lru_cache(maxsize=1 << 16)
+def exact_text(code: bytes, target: Target) -> str:
+    """The text of one instruction's bytes. If it would assemble to other bytes, it is a comment after a `.long`."""
+    from cdna_emu.isa.assembler.parser import parse_statement
+    from cdna_emu.isa.encoding.matcher import encode_statement
+
+    text = format_instruction(decode(code, 0, target), target)
+    try:
+        exact = encode_statement(parse_statement(text), target, lambda node: None).code == code
+    except Error:
+        exact = False
+    return text if exact else f"{_words(code)} ; {text}"
+
+
+def disassemble(code: bytes, target: Target) -> str:
+    """Text that assembles to the same bytes, with a line for each instruction."""
+    lines, offset = [], 0
+    while offset + 4 <= len(code):
+        try:
+            size = decode(code, offset, target).size
+        except Error:
+            lines.append(_words(code[offset : offset + 4]))
+            offset += 4
+        else:
+            lines.append(exact_text(code[offset : offset + size], target))
+            offset += size
+    if offset < len(code):
+        lines.append(".byte " + ", ".join(f"0x{byte:02x}" for byte in code[offset:]))
+    return "".join(line + "\n" for line in lines)

@@ -1,0 +1,108 @@
+"""What the hardware demands of an instruction's operands taken together."""
+
+from __future__ import annotations
+
+from cdna_emu.isa.encoding.operands import Filling
+from cdna_emu.isa.encoding.reading import refuse
+from cdna_emu.isa.encoding.registers import register_name
+from cdna_emu.isa.encoding.symbolic import ROW_NEWBCAST
+from cdna_emu.isa.encoding.values import LITERAL
+from cdna_emu.isa.encoding.vector_forms import SOURCES
+from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, VCC, Register
+from cdna_emu.isa.targets import GFX90A
+
+_VCC = Register("s", VCC, 2)
+_LARGEST_FREE_OVERLAP = 4  # registers of a matrix result
+
+
+def _overlap(one: Register, other: Register) -> bool:
+    return one.file == other.file and one.first < other.first + other.dwords and other.first < one.first + one.dwords
+
+
+def _one_scalar_source(filling: Filling) -> None:
+    """A vector instruction has one path from the scalar side, for a register or a literal."""
+    traits = filling.form.opcode.traits
+    implied = "reads_vcc" in traits or (filling.codes.get("src2") == VCC and "src2" not in filling.nodes)
+    taken: Register | str | None = _VCC if implied else None
+    for role in SOURCES:
+        source: Register | str | None = filling.registers.get(role)
+        if source is None:
+            if filling.codes.get(role) != LITERAL:
+                continue
+            source = "a literal"
+        elif isinstance(source, Register) and (
+            source.file != "s" or source.first == LDS_DIRECT or (source.first == M0 and "lane_select" in traits)
+        ):
+            continue
+        if taken not in (None, source):
+            first, second = (register_name(item) if isinstance(item, Register) else item for item in (taken, source))
+            first = f"{first} (which it always reads)" if implied else first
+            refuse(
+                f"a vector instruction can read only one SGPR or literal (the constant bus), and this reads {first}"
+                f" and {second}; move one to a VGPR",
+                filling.nodes[role],
+            )
+        taken = source
+
+
+def _wide_dpp(filling: Filling) -> None:
+    wide = any(slot.type.dwords > 1 and slot.type.name != "mask" for slot in filling.form.slots)
+    if (
+        wide
+        and filling.context.target.generation >= GFX90A.generation
+        and filling.values["dpp_ctrl"] not in ROW_NEWBCAST
+    ):
+        refuse("with 64-bit operands, the only DPP control is row_newbcast", filling.nodes["src0"])
+
+
+def _vector(filling: Filling) -> None:
+    _one_scalar_source(filling)
+    if filling.form.name == "dpp":
+        _wide_dpp(filling)
+    if "distinct" in filling.form.opcode.traits:
+        for role in SOURCES:
+            if role in filling.registers and _overlap(filling.registers["dst"], filling.registers[role]):
+                refuse(f"the result of {filling.form.opcode.name} must not overlap a source", filling.nodes[role])
+
+
+def _same_file(filling: Filling, roles: tuple[str, ...], what: str) -> None:
+    present = [role for role in roles if role in filling.registers]
+    for role in present[1:]:
+        if filling.registers[role].file != filling.registers[present[0]].file:
+            refuse(f"{what} must be all VGPRs or all AGPRs", filling.nodes[role])
+
+
+def _matrix(filling: Filling) -> None:
+    result, addend = filling.registers["dst"], filling.registers.get("src2")
+    if addend is None or "sparse" in filling.form.opcode.traits:
+        return
+    _same_file(filling, ("dst", "src2"), "C and D")
+    checked = result.dwords > _LARGEST_FREE_OVERLAP and "scale_a" not in filling.codes  # LLVM skips the scaled forms
+    if checked and result != addend and _overlap(result, addend):
+        message = f"C partly overlaps D; it must be {register_name(result)} or lie outside it"
+        refuse(message, filling.nodes["src2"])
+
+
+def _vector_memory(filling: Filling) -> None:
+    _same_file(filling, ("dst", "data0", "data1"), "the data and the result")
+    base = filling.registers.get("base")
+    if base and base.first + base.dwords > EXEC + 1:
+        refuse(f"{register_name(base)} cannot be the scalar base", filling.nodes["base"])
+
+
+def _scalar_memory(filling: Filling) -> None:
+    for role in ("dst", "data0"):
+        if role in filling.registers and filling.registers[role].first >= M0:
+            refuse("scalar memory instructions cannot load or store m0 or exec", filling.nodes[role])
+
+
+_RULES = (
+    dict.fromkeys(("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P"), _vector)
+    | dict.fromkeys(("DS", "FLAT", "GLOBAL", "SCRATCH"), _vector_memory)
+    | {"MAI": _matrix, "SMEM": _scalar_memory}
+)
+
+
+def check_rules(filling: Filling) -> None:
+    if rule := _RULES.get(filling.form.opcode.family):
+        rule(filling)
