@@ -1,4 +1,4 @@
-"""Headless Chromium for the tests of pages: `from browser import chromium, open_page`."""
+"""Headless Chromium for the tests of pages: a test module sets `pytest_plugins = ["browser"]`."""
 
 import shutil
 

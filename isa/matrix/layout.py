@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdna_emu.isa.errors import Error
-from cdna_emu.isa.matrix.catalog import E8M0, SCALE_BLOCK, SPARSE_GROUP, MatrixOp, TransposeRead
+from cdna_emu.isa.matrix.catalog import E8M0, F64, FORMATS, SCALE_BLOCK, SPARSE_GROUP, MatrixOp, TransposeRead
 from cdna_emu.isa.targets import LANES
 
 Layout = NDArray[np.int16]
@@ -36,7 +36,8 @@ def operands(op: MatrixOp) -> tuple[str, ...]:
 def check_modifiers(op: MatrixOp, cbsz: int = 0, abid: int = 0, blgp: int = 0) -> None:
     """Raise an Error for a field that has no defined meaning on this instruction."""
     op.with_formats(cbsz, blgp)
-    takes = {"cbsz": op.sparse or op.cbsz_abid, "abid": op.sparse or op.cbsz_abid == "broadcast", "blgp": op.blgp}
+    any_value = op.sparse or op.a_type == F64  # AMD's guide has these ignore what they do not use
+    takes = {"cbsz": any_value or op.cbsz_abid, "abid": any_value or op.cbsz_abid == "broadcast", "blgp": op.blgp}
     for field, value in (("cbsz", cbsz), ("abid", abid), ("blgp", blgp)):
         if value and not takes[field]:
             raise Error(f"{op.name} takes no {field} on {op.target}")
@@ -55,12 +56,15 @@ def layout(op: MatrixOp, operand: str, cbsz: int = 0, abid: int = 0, blgp: int =
 
     A field that passes bit 31 goes on in the next register. In a sparse A and its index, the column is the dense k,
     and the field belongs to k's group of four: its two stored values, or their two positions. Scales have one column
-    (A) or row (B) for 32 k, and are given for byte 0. The formats of an f8f6f4 form are those of `cbsz` and `blgp`.
+    (A) or row (B) for 32 k, and are given for byte 0. `cbsz` and `blgp` choose an f8f6f4 form's formats; 0 keeps
+    those of `op`.
     """
     check_modifiers(op, cbsz, abid, blgp)
     if operand not in (*operands(op), "C"):
         raise Error(f"{op.name} has no operand {operand}; its operands are {', '.join(operands(op))}")
-    lane, item, width = _place(op.with_formats(cbsz, blgp), operand, cbsz, abid, blgp)
+    if op.cbsz_abid == "format":
+        op = op.with_formats(cbsz or FORMATS.index(op.a_type), blgp or FORMATS.index(op.b_type))
+    lane, item, width = _place(op, operand, cbsz, abid, blgp)
     register, low_bit = np.divmod(item * width, 32)
     table = np.stack(np.broadcast_arrays(register, lane, low_bit, width), axis=-1).astype(np.int16)
     table.flags.writeable = False

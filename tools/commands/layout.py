@@ -108,6 +108,8 @@ def _write_page(options: argparse.Namespace) -> None:
 
     if unused := _given(options, *_QUESTIONS, "list", "inputs", "operand", "block", "transpose"):
         raise Error(f"--html writes a page that answers every question, so it does not go with {unused[0]}")
+    if options.format != "table":
+        raise Error("--html and --format are different outputs; choose one")
     options.html.write_text(layout_page(_subject(options, options.mnemonic or _FIRST_ON_PAGE)), encoding="utf-8")
     print(f"wrote {options.html}")
 

@@ -19,6 +19,8 @@ from cdna_emu.tools.layout.tables import element_table, lane_map, lane_table
 
 _Found = tuple[Operand, Position]
 TABLES = {"elements": element_table, "lanes": lane_table}
+_CBSZ_ABID_FIELDS = {"broadcast": "cbsz abid", "index_set": "abid", "format": "cbsz", None: ""}
+_BLGP_FIELDS = {"lanes": "blgp", "format": "blgp", "neg": "neg", None: ""}
 
 
 class Answer(NamedTuple):
@@ -40,8 +42,8 @@ def listing(targets: Sequence[Target], shape: str | None = None) -> Answer:
         rows = [cells("instruction", "blocks", "A,B,D regs", "cycles", "modifiers")]
         for op in ops:
             if op.target == target:
-                meanings = ", ".join(dict.fromkeys(filter(None, (op.cbsz_abid, op.blgp)))).replace("_", " ")
-                rows.append(cells(op.name, op.blocks, f"{op.a_regs},{op.b_regs},{op.d_regs}", op.cycles, meanings))
+                fields = f"{_CBSZ_ABID_FIELDS[op.cbsz_abid]} {_BLGP_FIELDS[op.blgp]}".strip()
+                rows.append(cells(op.name, op.blocks, f"{op.a_regs},{op.b_regs},{op.d_regs}", op.cycles, fields))
         sections.append(Section(f"{target} ({target.product})", table=Table(rows)))
     subjects = [Subject(op) for op in ops]
     if GFX950 in targets and shape is None:

@@ -31,11 +31,15 @@ class Table(NamedTuple):
 
     def flattened(self) -> list[list[str]]:
         """The texts under a single row of labels."""
-        head = [
-            " ".join(filter(None, (cell.text for cell in column)))
-            for column in zip(*self.rows[: self.head], strict=True)
+        rows = [[cell.text for cell in row] for row in self.rows]
+        head, body = rows[: self.head], rows[self.head :]
+        # In a grid of numbers, the last key column names each row of labels.
+        names = [f"{row[self.keys - 1]} " if self.numeric else "" for row in head]
+        labels = [
+            ", ".join(name + text for name, text in zip(names, column, strict=True) if text)
+            for column in zip(*head, strict=True)
         ]
-        return [head, *([cell.text for cell in row] for row in self.rows[self.head :])]
+        return [head[-1][: self.keys] + labels[self.keys :], *body]
 
 
 class Section(NamedTuple):

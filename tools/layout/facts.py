@@ -13,13 +13,13 @@ _CBSZ_ABID = {
     "broadcast": "each 2^cbsz blocks share the A of their block abid",
     "index_set": "abid chooses a set of indices, if cbsz is 0",
     "format": "cbsz is A's format: 0 fp8, 1 bf8, 2 fp6, 3 bf6, 4 fp4",
-    None: "no effect",
+    None: "not used",
 }
 _BLGP = {
     "lanes": "1 to 7 repeat or rotate B's lanes",
     "neg": "bits 0, 1 and 2 negate A, B and C; written neg:[a,b,c]",
     "format": "B's format, numbered as A's",
-    None: "no effect",
+    None: "not used",
 }
 
 
@@ -97,6 +97,8 @@ def effects(subject: Subject) -> list[str]:
     if op.cbsz_abid == "index_set" and (modifiers.cbsz or modifiers.abid):
         index = subject.operand("index")
         sentences.append(f"The indices are bits {index.field(int(index.items.min()), int(index.items.max()))[1]}.")
+    if op.cbsz_abid is None and (modifiers.cbsz or modifiers.abid):
+        sentences.append("It ignores cbsz and abid.")
     if op.blgp == "lanes" and modifiers.blgp:
         own, read = (view.operand("B").lanes.ravel().tolist() for view in (subject.unmoved(), subject))
         pairs = [(lane, read[own.index(lane)]) for lane in range(0, LANES, 16)]

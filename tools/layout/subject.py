@@ -130,11 +130,12 @@ class Subject(NamedTuple):
 
 def find_subject(mnemonic: str, target: str | Target | None, modifiers: Modifiers) -> Subject:
     name = mnemonic.strip().lower()
-    if name not in catalog.TRANSPOSE_READS:
+    if not name.startswith("ds_"):  # only decides which names a misspelling is compared with
         return modified(catalog.find_matrix_op(name, target), modifiers)
+    read = catalog.find_transpose_read(name, target)
     if any(modifiers):
         raise Error(f"{name} takes no matrix modifiers")
-    return Subject(catalog.find_transpose_read(name, target))
+    return Subject(read)
 
 
 def modified(op: MatrixOp, modifiers: Modifiers) -> Subject:

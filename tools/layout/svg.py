@@ -21,21 +21,25 @@ class _Panel(NamedTuple):
     markup: str
     width: int
     height: int
+    grid_width: int  # the title may be wider
 
 
 def as_svg(answer: Answer) -> str:
     """Where their sizes allow it, A stands left of D and B above it, as in a product worked by hand."""
-    panels = [(section.operand, _panel(section)) for section in answer.sections]
+    first, *others = answer.sections
     tables = {section.operand: section.table for section in answer.sections if section.table}
+    if any(table.numeric for table in tables.values()):
+        first = first._replace(title=f"{first.title}: the lane of each element")
+    panels = [(section.operand, _panel(section)) for section in (first, *others)]
     placed, top = [], _GAP
     if {"A", "B", "D"} <= tables.keys() and _aligned(tables["A"], tables["B"], tables["D"]):
         (_, heading), named = panels[0], dict(panels)
         a, b, d = named["A"], named["B"], named["D"]
-        right = _GAP + a.width + _GAP + max(b.width, d.width)
+        right = _GAP + a.width + _GAP + max(b.grid_width, d.grid_width)
         middle = top + heading.height + b.height + _GAP
         bottom = middle + max(a.height, d.height)
-        placed = [(_GAP, top, heading), (right - b.width, top + heading.height, b)]
-        placed += [(_GAP, bottom - a.height, a), (right - d.width, bottom - d.height, d)]
+        placed = [(_GAP, top, heading), (right - b.grid_width, top + heading.height, b)]
+        placed += [(_GAP, bottom - a.height, a), (right - d.grid_width, bottom - d.height, d)]
         panels, top = [entry for entry in panels[1:] if entry[0] not in ("A", "B", "D")], bottom + _GAP
     for _, panel in panels:
         placed.append((_GAP, top, panel))
@@ -44,7 +48,7 @@ def as_svg(answer: Answer) -> str:
     groups = "\n".join(f'<g transform="translate({x} {y})">{panel.markup}</g>' for x, y, panel in placed)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}" viewBox="0 0 {width} {top}">\n'
-        f"<title>{escape(answer.sections[0].title)}</title><style>{_STYLE}</style>\n"
+        f"<title>{escape(first.title)}</title><style>{_STYLE}</style>\n"
         f'<rect width="{width}" height="{top}" fill="#fff"/>\n{groups}\n</svg>\n'
     )
 
@@ -73,4 +77,4 @@ def _panel(section: Section) -> _Panel:
                 style = f' class="{classes}"' if classes else ""
                 parts.append(f'<text{style} x="{anchor}" y="{y + 13}">{escape(text)}</text>')
     width = max(edges[-1], len(section.title) * _TITLE_CHARACTER)
-    return _Panel("".join(parts), width, _TITLE + len(table.rows) * _ROW)
+    return _Panel("".join(parts), width, _TITLE + len(table.rows) * _ROW, edges[-1])
