@@ -234,7 +234,8 @@ def _everything(operands: Iterable[Operand], block: int | None) -> list[_Found]:
 
 
 def _lane_and_item(operand: Operand, position: Position) -> tuple[int, int]:
-    return int(operand.lanes[position]), int(operand.items[position])
+    register, lane, low_bit, width = operand.places[position].tolist()
+    return lane, (32 * register + low_bit) // width
 
 
 def _location(operand: Operand, position: Position) -> Cell:
