@@ -51,7 +51,14 @@ def _real_bits(value: float, kind: ValueType, node: Node) -> int:
         return float_bits(value, 64)
     if value == _SHORT_INVERSE_TWO_PI:
         return inline_constants(kind)[_INVERSE_TWO_PI]
-    element = kind.element if _is_half(kind) else "f32"
+    if _is_half(kind):
+        return _round_in_range(value, kind.element, node)
+    if _width(kind) == 16:
+        _round_in_range(value, "f16", node)
+    return _round_in_range(value, "f32", node)
+
+
+def _round_in_range(value: float, element: str, node: Node) -> int:
     try:
         bits = _round(value, element)
     except OverflowError:
@@ -74,23 +81,30 @@ def _real(value: float, kind: ValueType, signs: Collection[str], node: Node) -> 
     return _inline_codes(kind).get(bits), literal
 
 
+def _inline_code(value: int, kind: ValueType) -> int | None:
+    codes, word = _inline_codes(kind), value & _WORD
+    if kind.element_bits == 64:
+        return codes.get(value % (1 << 64), codes.get(word << 32) if kind.is_float and _fits(value, 32) else None)
+    if _width(kind) == 16 and kind.is_float and _fits(value, 16):
+        return codes.get(value & 0xFFFF, codes.get(word | 0xFFFF0000))
+    return codes.get(word)
+
+
+def _fits(value: int, width: int) -> bool:
+    return -(1 << width - 1) <= value < 1 << width
+
+
 def _integer(value: int, kind: ValueType, signs: Collection[str], node: Node) -> tuple[int | None, int | None]:
-    width, codes = _width(kind), _inline_codes(kind)
+    width = _width(kind)
     if width == 64:
         if signs:
             refuse("the 32-bit form cannot change the sign of an integer that stands for an f64", node)
-        fits = -(1 << 31) <= value <= _WORD
-        code = codes.get(value % (1 << 64))
-        if code is None and fits and kind.is_float:
-            code = codes.get((value & _WORD) << 32)
-        return code, value & _WORD if fits else None
-    if not -(1 << width - 1) <= value < 1 << width:
+        return _inline_code(value, kind), value & _WORD if _fits(value, 32) else None
+    if not _fits(value, width):
         refuse(f"{value:#x} does not fit the {width} bits of this operand", node)
-    bits = _with_sign(value, 1 << width - 1, signs) & _WORD
-    if width == 16 and kind.is_float:
-        bits &= 0xFFFF
-        return codes.get(bits, codes.get(bits | 0xFFFF0000)), bits
-    return codes.get(bits), bits
+    if signs or kind.is_float:
+        value = _with_sign(value % (1 << width), 1 << width - 1, signs)
+    return _inline_code(value, kind), value & _WORD
 
 
 def read_constant(value: float, kind: ValueType, signs: Collection[str], node: Node) -> tuple[int | None, int | None]:
@@ -105,5 +119,8 @@ def show_constant(constant: Constant, kind: ValueType, always_literal: bool) -> 
         short = constant.code == _INVERSE_TWO_PI and kind.element_bits < 64
         return str(_SHORT_INVERSE_TWO_PI if short else INLINE_FLOATS[constant.code])
     literal = stored_literal(constant.bits, kind)
-    text = hex(literal - _WORD - 1 if _width(kind) == 16 and literal >= 0xFFFF8000 else literal)
-    return f"lit({text})" if not always_literal and constant.bits in _inline_codes(kind) else text
+    signed = literal - (literal >> 31 << 32)
+    if always_literal and not kind.is_float and signed in INLINE_INTEGERS.values():
+        return str(signed)
+    value = signed if _width(kind) == 16 and -0x8000 <= signed < 0 else literal
+    return hex(value) if always_literal or _inline_code(value, kind) is None else f"lit({value:#x})"

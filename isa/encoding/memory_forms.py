@@ -35,10 +35,11 @@ def _address(kind: str) -> Slot:
     return Slot("addr", value_type(kind), "v", bits(32, 8), VGPR)
 
 
-def _cache_policy(sc0: int, nt: int, sc1: int, target: Target) -> list[Modifier]:
+def _cache_policy(opcode: Opcode, sc0: int, nt: int, sc1: int, target: Target) -> list[Modifier]:
     if target.generation >= GFX942.generation:
         return [flag("sc0", sc0), flag("nt", nt), flag("sc1", sc1)]
-    scc = "scc" if target.generation >= GFX90A.generation else ""
+    float_atomic = "atomic" in opcode.traits and opcode.operands["data0"].type.is_float
+    scc = "scc" if target == GFX90A and not float_atomic else ""
     return [Modifier("sc0", bits(sc0), "glc"), Modifier("nt", bits(nt), "slc"), Modifier("sc1", bits(sc1), scc)]
 
 
@@ -67,11 +68,12 @@ def scalar_memory_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
     policy = [Modifier("sc0", bits(16), "glc" if data else ""), *absent("sc1", "nt")]
     probe = [Modifier(name, bits(6, 7), syntax) for name, syntax in opcode.immediates.items()]
     near, far = (make_slot(opcode, "soffset", "s", bits(first, 7)) for first in (32, 57))
+    near_mode, far_mode = (Modifier("soe", (), default=value) for value in (0, 1))
     addressing: list[tuple[int, Slot | Modifier, list[Modifier]]] = [
-        (0b01, offset, []),
-        (0b00, near, absent("offset")),
-        (0b11, far, [offset._replace(syntax="hex")]),
-        (0b10, far, absent("offset")),
+        (0b01, offset, [near_mode]),
+        (0b00, near, [near_mode, *absent("offset")]),
+        (0b11, far, [far_mode, offset._replace(syntax="hex")]),
+        (0b10, far, [far_mode, *absent("offset")]),
     ]
     for (returns, pinned), (mode, last, modifiers) in product(_results(opcode), addressing):
         written, hidden = _shared_data(data, returns)
@@ -103,21 +105,21 @@ def _buffer_modifiers(opcode: Opcode, target: Target) -> list[Modifier]:
     addressing = [flag("idxen", 13), flag("offen", 12), Modifier("offset", bits(0, 12), "number")]
     if opcode.family == "MTBUF":
         formats = [Modifier("dfmt", bits(19, 4), "format", 1), Modifier("nfmt", bits(23, 3), "format")]
-        return formats + addressing + _cache_policy(14, 54, 53, target) + absent("lds")
-    policy, lds = _cache_policy(14, 17, 15, target), flag("lds", 16)
+        return formats + addressing + _cache_policy(opcode, 14, 54, 53, target) + absent("lds")
+    policy, lds = _cache_policy(opcode, 14, 17, 15, target), flag("lds", 16)
     if "addr" not in opcode.operands:
         return [*absent("idxen", "offen"), addressing[-1], lds, *policy]
     return [*addressing, *policy, lds if "lds" in opcode.traits else lds._replace(syntax="")]
 
 
-def _cache_operation(opcode: Opcode, target: Target) -> Form:
-    scopes = _cache_policy(14, 17, 15, target) if "scoped" in opcode.traits else absent("sc0", "nt", "sc1")
-    return make_form(opcode, (), scopes + absent("offset", "offen", "idxen", "lds"))
+def _cache_operation(opcode: Opcode) -> Form:
+    scopes = [flag("sc0", 14), flag("sc1", 15)] if "scoped" in opcode.traits else absent("sc0", "sc1")
+    return make_form(opcode, (), scopes + absent("nt", "offset", "offen", "idxen", "lds"))
 
 
 def buffer_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
     if not opcode.operands:
-        yield _cache_operation(opcode, target)
+        yield _cache_operation(opcode)
         return
     modifiers = _buffer_modifiers(opcode, target)
     descriptor = [make_slot(opcode, "base", "s", bits(48, 5, at=2)), make_slot(opcode, "soffset", "sxi", bits(56, 8))]
@@ -128,7 +130,7 @@ def buffer_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
     results = [(*_shared_data(data, returns), pinned | {"lds": 0}) for returns, pinned in _results(opcode)]
     if opcode.family == "MUBUF" and "lds" in opcode.traits:
         results.append(([], [], {"lds": 1}))
-    if target == GFX908 and opcode.family == "MUBUF" and "atomic" not in opcode.traits:
+    if target == GFX908 and opcode.family == "MUBUF" and "data0" not in data:
         modifiers.append(flag("tfe", 55))  # one more register, for the status of a fetch that may fail
         (slot,) = data.values()
         results = [(written, hidden, pinned | {"tfe": 0}) for written, hidden, pinned in results]
@@ -162,7 +164,10 @@ def _flat_addressing(
 
 def flat_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
     signed = opcode.family != "FLAT"
-    modifiers = [Modifier("offset", bits(0, 12 + signed), "number", signed=signed), *_cache_policy(16, 17, 25, target)]
+    modifiers = [
+        Modifier("offset", bits(0, 12 + signed), "number", signed=signed),
+        *_cache_policy(opcode, 16, 17, 25, target),
+    ]
     results = _results(opcode)
     moves = "lds" in opcode.traits
     if moves and "dst" not in opcode.operands:

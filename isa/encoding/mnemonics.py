@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from cdna_emu.isa.encoding.fields import Form
 from cdna_emu.isa.encoding.forms import forms
-from cdna_emu.isa.encoding.opcodes import VECTOR_ALU, Opcode, spellings
+from cdna_emu.isa.encoding.opcodes import Opcode, spellings
 from cdna_emu.isa.encoding.operands import FORM_NAMES, either
 from cdna_emu.isa.errors import AssemblyError, did_you_mean
 from cdna_emu.isa.targets import TARGETS, Target
@@ -70,9 +70,11 @@ def find_forms(mnemonic: str, target: Target) -> tuple[Form, ...]:
     if "opaque" in opcode.traits:
         raise AssemblyError(f"{stem} is not supported: {opcode.refusal}")
     found = forms(opcode.name, target)
-    if not suffix or (suffix == "e32" and opcode.family not in VECTOR_ALU):
+    # LLVM lets _e32 pass on an opcode that it does not count among the 64-bit vector ones.
+    suffixes = opcode.forms if opcode.forms and "lane_select" not in opcode.traits else ()
+    if not suffix or (suffix == "e32" and not suffixes):
         return found
-    if suffix not in opcode.forms:
-        hint = f"; it has _{', _'.join(opcode.forms)}" if opcode.forms else ""
+    if suffix not in suffixes:
+        hint = f"; it has _{', _'.join(suffixes)}" if suffixes else ""
         raise AssemblyError(f"{stem} has no _{suffix} form on {target}{hint}")
     return tuple(form for form in found if form.name == suffix)

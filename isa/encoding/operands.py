@@ -64,8 +64,9 @@ class Filling:
         return f"{ROLE_NAMES.get(slot.role, slot.role)} of {owner}"
 
     def read_immediate(self, modifier: Modifier, node: Node) -> None:
-        if modifier.syntax == "branch" and read_register(node, self.context):
-            refuse("a branch goes to a label; s_setpc_b64 jumps to an address in registers", node)
+        if register := read_register(node, self.context):
+            expected = {"branch": "a label", "address": "an offset or an SGPR", "index": "an offset or an SGPR"}
+            refuse(f"expected {expected.get(modifier.syntax, 'a number')}, not {register_name(register)}", node)
         if modifier.syntax == "branch" and self.context.value(node) is None:
             self.fixups = (Fixup("branch", 0, node),)
         else:
@@ -121,10 +122,11 @@ class Filling:
                 self.context.integer(node)
             self._place_literal(slot, 0, node, Fixup("literal", 4, node))
             return
-        foldable = self.form.name == "e32" and slot.field and self.form.opcode.takes_signs(slot.role)
-        applied = [wrapper for wrapper in wrappers if wrapper == "lit" or (foldable and wrapper != "sext")]
+        if isinstance(node, Real) and self.form.opcode.family == "SOPK":
+            refuse(f"{self.subject(slot)} must be an integer", node)
+        applied = [wrapper for wrapper in wrappers if self._is_folded(wrapper, slot)]
         wrappers[:] = [wrapper for wrapper in wrappers if wrapper not in applied]
-        code, literal = read_constant(value, slot.type, set(applied) - {"lit"}, node)
+        code, literal = read_constant(value, slot.type, {"neg", "abs"}.intersection(applied), node)
         if code is not None and "i" in slot.kinds and "lit" not in applied:
             self.codes[slot.role] = code
         elif "l" not in slot.kinds:
@@ -132,8 +134,18 @@ class Filling:
         elif literal is None:
             shown = hex(value) if isinstance(value, int) else value
             refuse(f"a literal has 32 bits even for a 64-bit operand, and {shown} cannot be made from one", node)
+        elif isinstance(value, int) and not slot.field:
+            self._place_literal(slot, value & 0xFFFFFFFF, node)  # the sign reaches all 32 bits, even for an f16
         else:
             self._place_literal(slot, literal, node)
+
+    def _is_folded(self, wrapper: str, slot: Slot) -> bool:
+        """Whether a wrapper acts on a constant now, because the form has no bit for it."""
+        if wrapper == "sext":
+            return self.form.name in ("e32", "e64") and "sdwa" in self.form.opcode.forms and not slot.type.is_float
+        return wrapper == "lit" or (
+            self.form.name == "e32" and bool(slot.field) and self.form.opcode.takes_signs(slot.role)
+        )
 
     def _no_literal(self, slot: Slot, value: float) -> str:
         opcode = self.form.opcode

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cdna_emu.isa import instruction as special
 from cdna_emu.isa.assembler.syntax import Array, Name, Node, RegisterRange
+from cdna_emu.isa.encoding.fields import OFF
 from cdna_emu.isa.encoding.reading import Context, refuse
 from cdna_emu.isa.instruction import FLAT_SCRATCH, TTMP0, Register
 
@@ -75,6 +76,8 @@ def read_register(node: Node, context: Context) -> Register | None:
     if isinstance(node, RegisterRange):
         return _read_range(node, context)
     if isinstance(node, Name) and not node.variant:
+        if node.text == OFF:
+            refuse("off stands only for a part of a memory address that is left out", node)
         if node.text in _FOREIGN:
             refuse(f"CDNA has no {node.text} register", node)
         return _NAMED.get(node.text)

@@ -59,10 +59,6 @@ def _vector(filling: Filling) -> None:
     _one_scalar_source(filling)
     if filling.form.name == "dpp":
         _wide_dpp(filling)
-    if "distinct" in filling.form.opcode.traits:
-        for role in SOURCES:
-            if role in filling.registers and _overlap(filling.registers["dst"], filling.registers[role]):
-                refuse(f"the result of {filling.form.opcode.name} must not overlap a source", filling.nodes[role])
 
 
 def _same_file(filling: Filling, roles: tuple[str, ...], what: str) -> None:
@@ -77,7 +73,7 @@ def _matrix(filling: Filling) -> None:
     if addend is None or "sparse" in filling.form.opcode.traits:
         return
     _same_file(filling, ("dst", "src2"), "C and D")
-    checked = result.dwords > _LARGEST_FREE_OVERLAP and "scale_a" not in filling.codes  # LLVM skips the scaled forms
+    checked = result.dwords > _LARGEST_FREE_OVERLAP and "formats" not in filling.form.opcode.traits  # as in LLVM
     if checked and result != addend and _overlap(result, addend):
         message = f"C partly overlaps D; it must be {register_name(result)} or lie outside it"
         refuse(message, filling.nodes["src2"])
