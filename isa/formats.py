@@ -60,28 +60,48 @@ class FloatFormat(NamedTuple):
         return (bits | (code & self.sign_bit) << 32 - self.bits).view(F32)
 
     def encode(self, value: F32, rounding: Rounding | U32 = Rounding.NEAREST_EVEN, saturate: bool = False) -> U32:
-        """The code for `value`. `saturate` stops a finite number at the largest.
+        """The code for `value`. `saturate` stops finite numbers at the largest, and for eight bits infinities too.
 
         A lane value for `rounding` is stochastic: it is added to the dropped bits, both as fractions of 2^32.
         """
         nearest = rounding is Rounding.NEAREST_EVEN
+        bits = value.view(U32)
         if self is FLOAT16 and nearest and not saturate and emitter().has_half_conversions:
             return U16.emit("to_half", value.count, value).to(U32)
-        bits = value.view(U32)
-        negative, magnitude = bits.bit(31), bits & 0x7FFFFFFF
-        code = self._round(magnitude, negative, rounding)
-        stops = Bool.of(saturate or self.specials == "finite")
-        if isinstance(rounding, Rounding) and not nearest:
-            stops |= {Rounding.UP: negative, Rounding.DOWN: ~negative, Rounding.TOWARD_ZERO: Bool.of(True)}[rounding]
-        if self.specials != "finite":
-            stops &= magnitude < 0x7F800000
-        code = code.min(select(stops, U32.of(self.largest), self.largest + 1))
+        if self is BFLOAT16 and nearest and not saturate:
+            return select(value.is_nan(), bits | 1 << 22, self._with_nearest_carry(bits)) >> 16
+        negative, magnitude = bits.view(I32) < 0, bits & 0x7FFFFFFF
+        code = self._nearest(magnitude) if nearest else self._round(magnitude, negative, rounding)
+        code = code.min(self._ceiling(magnitude, negative, rounding, saturate))
         if self.specials == "ieee":
             payload = magnitude.field(23 - self.mantissa_bits, self.mantissa_bits) | 1 << self.mantissa_bits - 1
             code = select(value.is_nan(), payload | self.largest + 1, code)
-        if self.specials == "fnuz":
-            negative &= code != 0
-        return select(negative, code | self.sign_bit, code)
+        signed = code | bits >> 32 - self.bits & self.sign_bit
+        return select(code == 0, 0, signed) if self.specials == "fnuz" else signed
+
+    def _ceiling(self, magnitude: U32, negative: Bool, rounding: Rounding | U32, saturate: bool) -> U32:
+        """The code for what is too large: the largest number, or the infinity or NaN that follows it."""
+        largest, beyond = U32.of(self.largest), U32.of(self.largest + 1)
+        if self.specials == "finite":
+            return largest
+        if saturate or rounding is Rounding.TOWARD_ZERO:
+            return select(magnitude < 0x7F800000 + (saturate and self.bits == 8), largest, beyond)
+        if rounding is Rounding.UP or rounding is Rounding.DOWN:
+            inward = negative if rounding is Rounding.UP else ~negative
+            return select(inward & (magnitude < 0x7F800000), largest, beyond)
+        return beyond
+
+    def _with_nearest_carry(self, bits: U32) -> U32:
+        """The bits of an f32, changed so that cutting the mantissa short rounds it to nearest even."""
+        dropped = 23 - self.mantissa_bits
+        return bits + (bits >> dropped & 1) + ((1 << dropped - 1) - 1)
+
+    def _nearest(self, magnitude: U32) -> U32:
+        """A quicker `_round`. Adding a number whose last place is the smallest denormal makes the host round."""
+        normal = self._with_nearest_carry(magnitude) - (127 - self.bias << 23) >> 23 - self.mantissa_bits
+        rounder = F32.of(2.0 ** (24 - self.bias - self.mantissa_bits))
+        denormal = (magnitude.view(F32) + rounder).view(U32) - rounder.view(U32)
+        return select(magnitude < 128 - self.bias << 23, denormal, normal)
 
     def _round(self, magnitude: U32, negative: Bool, rounding: Rounding | U32) -> U32:
         """The code of a magnitude, as if the exponent had no upper limit."""
@@ -93,8 +113,6 @@ class FloatFormat(NamedTuple):
         dropped = select(shift < 32, significand << 32 - shift, significand >> (shift - 32).min(31))
         if isinstance(rounding, U32):
             up = dropped + rounding < dropped
-        elif rounding is Rounding.NEAREST_EVEN:
-            up = dropped | code & 1 > 1 << 31
         elif rounding is Rounding.TOWARD_ZERO:
             return code
         else:

@@ -11,6 +11,7 @@ BRANCHES = frozenset(
 )
 INDIRECT_JUMPS = frozenset(["s_setpc_b64", "s_swappc_b64", "s_cbranch_g_fork", "s_cbranch_join"])
 NO_FALL_THROUGH = frozenset(["s_branch", "s_call_b64", "s_endpgm", "s_setpc_b64", "s_swappc_b64"])
+MODE_SETTERS = frozenset(["s_setreg_b32", "s_setreg_imm32_b32", "s_set_gpr_idx_on", "s_set_gpr_idx_off", "s_setvskip"])
 
 
 class Queue(IntEnum):

@@ -25,6 +25,7 @@ class Mode(int):
     DEFAULT = 0x3F0  # as LLVM sets it
     GPR_INDEXING = 1 << 27
     VSKIP = 1 << 28
+    BEHAVIOUR = 0x3FF | 1 << 23 | GPR_INDEXING | VSKIP
 
     def rounding(self, bits: int) -> Rounding:
         return Rounding(self >> (0 if bits == 32 else 2) & 3)
@@ -62,9 +63,10 @@ class Shape(NamedTuple):
     operands: Mapping[str, OperandShape]
     modifiers: Mapping[str, int]  # all but the immediates, which `Machine.immediate` reads, and the cache policy
     mode: Mode
+    ecc: bool = True  # false for a target with sramecc-
 
 
-class Unsupported(Exception):  # noqa: N818
+class Unsupported(Exception):
     """Raised by a definition for a form that it cannot run. The message says why; the emulator adds the line."""
 
 
@@ -77,6 +79,7 @@ class Fault(Enum):
     BUFFER_FORMAT = auto()
     PARTIAL_EXEC = auto()
     CONTROL_STACK = auto()
+    SCRATCH_ATOMIC = auto()
 
 
 Update = Callable[[Sequence[U32], Sequence[U32]], Sequence[U32]]  # old dwords and data dwords to new dwords
@@ -125,11 +128,15 @@ class Machine(Protocol):
     def number_of(self, role: str) -> U32:
         """The register number of a scalar operand."""
 
-    def hardware_register(self, number: int) -> U32:
-        """What `s_getreg` reads. MODE is number 1."""
+    def mode(self) -> U32:
+        """All of MODE. `shape.mode` has only the bits that change what instructions do."""
 
-    def set_mode(self, mode: U32) -> None:
-        """Changes MODE from the next instruction on. Nothing may follow this call."""
+    def set_mode(self, mode: U32) -> None: ...
+
+    def identity(self) -> tuple[U32, U32]:
+        """The workgroup's number in launch order, and the wave's number within it."""
+
+    def lds_size(self) -> U32: ...
 
     def next_address(self) -> U64:
         """The address of the instruction after this one."""
@@ -164,5 +171,5 @@ class Machine(Protocol):
     def lds(self) -> Memory:
         """The workgroup's LDS, with 32-bit addresses."""
 
-    def out_of_range(self, lanes: U64) -> None:
-        """Notes the lanes that a descriptor zeroed or dropped."""
+    def out_of_range(self, lanes: U64, by_soffset: U64) -> None:
+        """Notes the lanes that a descriptor zeroed or dropped, and those of them that only soffset put out."""
