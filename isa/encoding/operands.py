@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from cdna_emu.isa.assembler.syntax import Fixup, Modified, Name, Node, Real
+from cdna_emu.isa.assembler.syntax import Array, Fixup, Modified, Name, Node, Real
 from cdna_emu.isa.encoding.codec import operand_code
 from cdna_emu.isa.encoding.constants import read_constant
 from cdna_emu.isa.encoding.fields import KIND_OF_CODE, KINDS, Form, Modifier, Slot
@@ -64,7 +64,7 @@ class Filling:
         return f"{ROLE_NAMES.get(slot.role, slot.role)} of {owner}"
 
     def read_immediate(self, modifier: Modifier, node: Node) -> None:
-        if register := read_register(node, self.context):
+        if not isinstance(node, Array) and (register := read_register(node, self.context)):
             expected = {"branch": "a label", "address": "an offset or an SGPR", "index": "an offset or an SGPR"}
             refuse(f"expected {expected.get(modifier.syntax, 'a number')}, not {register_name(register)}", node)
         if modifier.syntax == "branch" and self.context.value(node) is None:
