@@ -1,0 +1,86 @@
+"""Encodes instructions into their section, and remembers where each was written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from cdna_emu.isa.assembler.fixups import Fixups
+from cdna_emu.isa.assembler.kernels import TargetChoice
+from cdna_emu.isa.assembler.parser import parse_statement
+from cdna_emu.isa.assembler.reader import Reader
+from cdna_emu.isa.assembler.sections import Sections
+from cdna_emu.isa.assembler.symbols import Symbols
+from cdna_emu.isa.assembler.syntax import Encoded, Node, Number
+from cdna_emu.isa.encoding.codec import decode
+from cdna_emu.isa.encoding.matcher import encode_statement
+from cdna_emu.isa.errors import Error
+from cdna_emu.isa.instruction import FLAT_SCRATCH, Register
+from cdna_emu.isa.linker import OpenSection
+from cdna_emu.isa.program import Origin, SourceLine
+
+
+class Instructions:
+    def __init__(
+        self, reader: Reader, sections: Sections, symbols: Symbols, fixups: Fixups, target: TargetChoice
+    ) -> None:
+        self._reader = reader
+        self._sections = sections
+        self._symbols = symbols
+        self._fixups = fixups
+        self._target = target
+        self._placed: list[tuple[OpenSection, int, SourceLine]] = []
+        self._without_symbols: dict[str, Encoded] = {}
+        self._used_symbols = False
+        self._next_free = {"v": 0, "s": 0}
+        self._counted = 0
+
+    def add(self, code: str, origin: Origin | None) -> None:
+        encoded = self._without_symbols.get(code) or self._encode(code)
+        section = self._sections.current
+        offset = len(section.data)
+        if not section.executable:
+            raise Error(f"section {section.name} cannot hold instructions; put .text above this line")
+        if offset % 4:
+            raise Error("the data above leaves this instruction off a 4-byte boundary; add .p2align 2")
+        for kind, field, expression in encoded.fixups:
+            add = self._fixups.add_branch if kind == "branch" else self._fixups.add_literal
+            add(section, offset + field, expression)
+        section.data += encoded.code
+        file, number, _ = self._reader.line
+        self._placed.append((section, offset, SourceLine(file, number, code.strip(), origin, self._reader.callers)))
+
+    def _encode(self, code: str) -> Encoded:
+        self._used_symbols = False
+        encoded = encode_statement(parse_statement(code), self._target.get(), self._evaluate)
+        if not self._used_symbols:
+            self._without_symbols[code] = encoded
+        return encoded
+
+    def _evaluate(self, node: Node) -> int | None:
+        self._used_symbols = True
+        bound = self._symbols.bind(node)
+        if isinstance(bound, Number):
+            return bound.value
+        value = self._symbols.known(bound)
+        # LLVM keeps a literal even for the distance between two labels that it has seen.
+        return None if value is None or value.from_labels or value.variant else value.number
+
+    def next_free(self, file: str) -> int:
+        """One more than the highest register of a file that is used so far. Few programs ask, so it counts late."""
+        for section, offset, _ in self._placed[self._counted :]:
+            for operand in decode(bytes(section.data[offset : offset + 16]), 0, self._target.get()).operands.values():
+                if isinstance(operand, Register) and (operand.file == "v" or _is_numbered_sgpr(operand)):
+                    self._next_free[operand.file] = max(self._next_free[operand.file], operand.first + operand.dwords)
+        self._counted = len(self._placed)
+        return self._next_free[file]
+
+    def set_next_free(self, file: str, count: int) -> None:
+        self.next_free(file)
+        self._next_free[file] = count
+
+    def lines(self) -> Mapping[int, SourceLine]:
+        return {section.start + offset: line for section, offset, line in self._placed}
+
+
+def _is_numbered_sgpr(register: Register) -> bool:
+    return register.file == "s" and register.first < FLAT_SCRATCH
