@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import product
 from typing import NamedTuple
 
 from cdna_emu.isa import instruction as numbers
 from cdna_emu.isa.encoding.opcodes import VECTOR_ALU, Opcode, opcodes
+from cdna_emu.isa.encoding.table import expand
+from cdna_emu.isa.encoding.vector_forms import SDWA_DWORD, SDWA_PRESERVE
 from cdna_emu.isa.instruction import Instruction, Register
 from cdna_emu.isa.targets import Target
 
@@ -19,14 +20,14 @@ FLAT_SCRATCH = Register("s", numbers.FLAT_SCRATCH, 2)
 
 VECTOR_MEMORY = frozenset(("MUBUF", "MTBUF", "FLAT", "GLOBAL", "SCRATCH"))
 _PER_LANE = VECTOR_ALU | VECTOR_MEMORY | {"DS"}
-_SDWA_DWORD = 6
-_SDWA_PRESERVE = 2
+# What a read of each read-only register depends on. The apertures are constants.
+_DERIVED = {numbers.VCCZ: (VCC,), numbers.EXECZ: (EXEC,), numbers.SCC: (SCC,), numbers.LDS_DIRECT: (M0,)}
+_FIRST_BITS = {"s": 0, "v": 256, "a": 512}
 
 
 def names(*patterns: str) -> frozenset[str]:
     """The mnemonics of patterns such as `s_{min,max}_{i32,u32}`."""
-    pieces = ([piece.split(",") for piece in pattern.replace("}", "{").split("{")] for pattern in patterns)
-    return frozenset("".join(choice) for choices in pieces for choice in product(*choices))
+    return frozenset("".join(pieces) for pattern in patterns for pieces in expand(pattern))
 
 
 _MASKING = names("s_{and,or,xor,andn1,andn2,orn1,orn2,nand,nor,xnor}_saveexec_b64", "s_{andn1,andn2}_wrexec_b64")
@@ -90,7 +91,7 @@ def _is_cmpx(opcode: Opcode) -> bool:
 def _keeps_part(instruction: Instruction, opcode: Opcode) -> bool:
     modifiers = instruction.modifiers
     if instruction.form == "sdwa":
-        return modifiers.get("dst_sel", _SDWA_DWORD) != _SDWA_DWORD and modifiers["dst_unused"] == _SDWA_PRESERVE
+        return modifiers.get("dst_sel", SDWA_DWORD) != SDWA_DWORD and modifiers["dst_unused"] == SDWA_PRESERVE
     if instruction.form == "dpp" and (
         not modifiers["bound_ctrl"] or modifiers["row_mask"] & modifiers["bank_mask"] != 15
     ):
@@ -120,7 +121,9 @@ def effects(instruction: Instruction, target: Target) -> Effects:
     opcode = opcodes(target).get(instruction.name)
     if opcode is None:
         return Effects((), ())
-    name, reads, writes = instruction.name, [], []
+    name = instruction.name
+    reads: list[Register] = []
+    writes: list[Register] = []
     for role, operand in instruction.operands.items():
         if isinstance(operand, Register):
             if role in ("dst", "sdst"):
@@ -139,10 +142,6 @@ def effects(instruction: Instruction, target: Target) -> Effects:
     if _is_cmpx(opcode):
         writes.append(EXEC)
     return Effects(tuple(dict.fromkeys(reads)), tuple(dict.fromkeys(writes)), merges)
-
-
-_DERIVED = {numbers.VCCZ: (VCC,), numbers.EXECZ: (EXEC,), numbers.SCC: (SCC,), numbers.LDS_DIRECT: (M0,)}
-_FIRST_BITS = {"s": 0, "v": 256, "a": 512}
 
 
 def register_bits(registers: Iterable[Register]) -> int:

@@ -21,14 +21,17 @@ from cdna_emu.isa.encoding.fields import (
 )
 from cdna_emu.isa.encoding.forms import forms
 from cdna_emu.isa.encoding.opcodes import opcodes
+from cdna_emu.isa.encoding.table import rows
 from cdna_emu.isa.encoding.values import LITERAL, expand_literal, inline_constants, stored_literal, value_type
 from cdna_emu.isa.encoding.vector_forms import SCALE_PREFIX, SOURCES
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Constant, Instruction, Operand, Register
+from cdna_emu.isa.matrix.catalog import matrix_ops
 from cdna_emu.isa.targets import TARGETS, Target
 
 FILE_CODES = {"s": 0, "v": VGPR, "a": AGPR}
 _FILES: dict[str, tuple[Literal["s", "v", "a"], int]] = {"s": ("s", 128), "v": ("v", 256), "a": ("a", 256)}
+_ENCODED_AS = {"MAI": "VOP3P", "SBUFFER": "SMEM"}
 _LONGEST = 16
 _MEMO_LIMIT = 1 << 17
 _memos: dict[str, dict[bytes, Instruction]] = {name: {} for name in TARGETS}
@@ -40,15 +43,14 @@ class _Invalid(Exception):
 
 @cache
 def _names_by_number(target: Target) -> Mapping[tuple[str, int], list[str]]:
+    """The opcodes that start with each opcode field. A scaled MFMA starts with that of its prefix."""
     names = defaultdict(list)
-    table = opcodes(target)
-    for name, opcode in table.items():
-        if "scale_a" in opcode.operands:
-            names["VOP3P", table[SCALE_PREFIX].number].append(name)
-        else:
-            names["VOP3P" if opcode.family == "MAI" else opcode.family, opcode.number].append(name)
-        if opcode.family != "VOP3" and opcode.family in VOP3_OFFSETS:
-            names["VOP3", opcode.number + VOP3_OFFSETS[opcode.family]].append(name)
+    for name, family, number, _, _ in rows(target).values():
+        if family == "MAI" and matrix_ops(target)[name].scaled:
+            number = rows(target)[SCALE_PREFIX].number
+        names[_ENCODED_AS.get(family, family), number].append(name)
+        if family in VOP3_OFFSETS and family != "VOP3":
+            names["VOP3", number + VOP3_OFFSETS[family]].append(name)
     return dict(names)
 
 

@@ -11,6 +11,7 @@ from cdna_emu.isa.encoding.reading import refuse
 from cdna_emu.isa.encoding.values import (
     INLINE_FLOATS,
     INLINE_INTEGERS,
+    INVERSE_TWO_PI,
     LITERAL,
     ValueType,
     float_bits,
@@ -20,7 +21,6 @@ from cdna_emu.isa.encoding.values import (
 from cdna_emu.isa.instruction import Constant
 
 _WORD = 0xFFFFFFFF
-_INVERSE_TWO_PI = max(INLINE_FLOATS)
 _SHORT_INVERSE_TWO_PI = 0.15915494
 _SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126}
 
@@ -50,7 +50,7 @@ def _real_bits(value: float, kind: ValueType, node: Node) -> int:
     if kind.element_bits == 64:
         return float_bits(value, 64)
     if value == _SHORT_INVERSE_TWO_PI:
-        return inline_constants(kind)[_INVERSE_TWO_PI]
+        return inline_constants(kind)[INVERSE_TWO_PI]
     if _is_half(kind):
         return _round_in_range(value, kind.element, node)
     if _width(kind) == 16:
@@ -116,7 +116,7 @@ def show_constant(constant: Constant, kind: ValueType, always_literal: bool) -> 
     if constant.code in INLINE_INTEGERS:
         return str(INLINE_INTEGERS[constant.code])
     if constant.code != LITERAL:
-        short = constant.code == _INVERSE_TWO_PI and kind.element_bits < 64
+        short = constant.code == INVERSE_TWO_PI and kind.element_bits < 64
         return str(_SHORT_INVERSE_TWO_PI if short else INLINE_FLOATS[constant.code])
     literal = stored_literal(constant.bits, kind)
     signed = literal - (literal >> 31 << 32)

@@ -21,8 +21,8 @@ from cdna_emu.isa.encoding.fitting import (
     try_layouts,
 )
 from cdna_emu.isa.encoding.modifiers import keyword_of, spelling
-from cdna_emu.isa.encoding.operands import FORM_NAMES, ROLE_NAMES, either
-from cdna_emu.isa.encoding.reading import Context
+from cdna_emu.isa.encoding.operands import FORM_NAMES, ROLE_NAMES
+from cdna_emu.isa.encoding.reading import Context, either
 from cdna_emu.isa.encoding.symbolic import DPP_KEYWORDS
 from cdna_emu.isa.errors import AssemblyError, did_you_mean
 from cdna_emu.isa.targets import TARGETS, Target
@@ -50,9 +50,9 @@ def _explain(line: Line, misses: list[tuple[Miss, Candidate]]) -> AssemblyError:
     if changes := list(_other_modifiers(line, misses)):
         fewest = min(map(len, changes))
         options = dict.fromkeys(" and ".join(change) for change in changes if len(change) == fewest)
-        advice = f"these operands go with {either(list(options))}"
+        advice = f"{line.statement.mnemonic} takes these operands only {either(list(options))}"
         if error is None:
-            error = _at(line.statement, f"{line.statement.mnemonic}: {advice}")
+            error = _at(line.statement, advice)
         else:
             error.notes.append(advice)
     if error is None:
@@ -87,7 +87,9 @@ def _other_modifiers(line: Line, misses: list[tuple[Miss, Candidate]]) -> Iterat
 
 def _setting(modifier: Modifier, value: int) -> str:
     word = spelling(modifier)
-    return f"{word}:{value}" if modifier.width > 1 else word if value else f"no {word}"
+    if modifier.width > 1:
+        return f"with {word}:{value}"
+    return f"with {word}" if value else f"without {word}"
 
 
 def _label(item: Slot | Modifier | str) -> str:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from cdna_emu.isa.encoding.fields import Form
 from cdna_emu.isa.encoding.forms import forms
 from cdna_emu.isa.encoding.opcodes import Opcode, spellings
-from cdna_emu.isa.encoding.operands import FORM_NAMES, either
+from cdna_emu.isa.encoding.operands import FORM_NAMES
+from cdna_emu.isa.encoding.reading import either
 from cdna_emu.isa.errors import AssemblyError, did_you_mean
 from cdna_emu.isa.targets import TARGETS, Target
 
@@ -26,20 +26,14 @@ _RDNA_RENAMES = (
     (r"(atomic_[a-z]+)_[bu]32$", r"\1"),
     (r"(atomic_[a-z]+)_[bu]64$", r"\1_x2"),
     (r"_nc_", "_"),
-    (r"^v_(add|sub|subrev)_co_ci", lambda match: {"add": "v_addc", "sub": "v_subb"}.get(match[1], "v_subbrev") + "_co"),
+    (r"^v_add_co_ci", "v_addc_co"),
+    (r"^v_sub(rev)?_co_ci", r"v_subb\1_co"),
     (r"_(and|or)_not1", r"_\1n2"),
     (r"^s_(waitcnt_\w+|wait_(load|store|ds|km)cnt)$", "s_waitcnt"),
     (r"^s_barrier_(signal|wait)$", "s_barrier"),
     (r"saveexec_b32$", "saveexec_b64"),
 )
-_RDNA_ONLY = re.compile(
-    r"v_(wmma|swmmac|dual|permlanex?16_b32)|s_(clause|delay_alu|code_end|wait_alu)|buffer_gl[01]_inv"
-)
-
-
-def _cdna_names(name: str) -> Iterator[str]:
-    for pattern, replacement in _RDNA_RENAMES:
-        yield re.sub(pattern, replacement, name)  # type: ignore[call-overload]
+_RDNA_ONLY = r"v_(wmma|swmmac|dual|permlanex?16_b32)|s_(clause|delay_alu|code_end|wait_alu)|buffer_gl[01]_inv"
 
 
 def _why_unknown(name: str, target: Target) -> str:
@@ -49,9 +43,10 @@ def _why_unknown(name: str, target: Target) -> str:
         twin = next((alias for alias in theirs.aliases if _same(known.get(alias), theirs)), None)
         hint = f", which calls it {twin}" if twin else ""
         return f"{name} needs {either([other.name for other in others])}, and the target is {target}{hint}"
-    if twin := next((other for other in _cdna_names(name) if other in known), None):
+    renamed = (re.sub(pattern, replacement, name) for pattern, replacement in _RDNA_RENAMES)
+    if twin := next((other for other in renamed if other in known), None):
         return f"{name} is an RDNA name; here it is {twin}"
-    if _RDNA_ONLY.match(name):
+    if re.match(_RDNA_ONLY, name):
         return f"{name} is an RDNA instruction, which CDNA does not have"
     return f"there is no instruction {name}{did_you_mean(name, known)}"
 

@@ -174,7 +174,7 @@ IMMEDIATES = {
     "signed": _ranged("a 16-bit immediate", -0x8000, 0xFFFF, hex),
     "unsigned": _ranged("an unsigned 16-bit immediate", 0, 0xFFFF, hex),
     "count": _ranged("a 16-bit immediate", -0x8000, 0xFFFF, small_number),
-    "nops": _ranged("the hardware reads 4 bits of s_nop: its count", 0, 15, small_number),
+    "nops": _ranged("the count of s_nop, of which the hardware reads 4 bits,", 0, 15, small_number),
     "probe": _ranged("the mode of a probe", 0, 127, small_number),
     "optional": _ranged("an unsigned 16-bit immediate", 0, 0xFFFF, lambda value: str(value or "")),
     "branch": _ranged("a branch's distance in dwords", -0x8000, 0xFFFF, str),

@@ -1,4 +1,4 @@
-"""Each target's opcodes, read from table.txt and the matrix catalog.
+"""Each target's opcodes, with their operands and traits.
 
 An opcode's traits say which modifiers and rules it has beyond those of its family:
 
@@ -26,12 +26,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
+from cdna_emu.isa.encoding.table import Row, rows
 from cdna_emu.isa.encoding.values import ValueType, value_type
 from cdna_emu.isa.matrix.catalog import MatrixOp, matrix_ops
-from cdna_emu.isa.targets import GFX90A, LANES, TARGETS, Target
+from cdna_emu.isa.targets import GFX90A, LANES, Target
 
 VECTOR_ALU = frozenset(("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "MAI"))
 _MEMORY = frozenset(("SMEM", "DS", "MUBUF", "MTBUF", "FLAT", "GLOBAL", "SCRATCH"))
@@ -54,11 +54,6 @@ _REFUSALS = {
     "gds": "it works on the global data share (GDS), which is not emulated",
     "debugger": "it talks to a hardware debugger or profiler",
     "trap-handler": "it belongs in a trap handler",
-}
-_ALIASES = {
-    "v_mul_lo_u32": ("v_mul_lo_i32",),
-    "v_accvgpr_read_b32": ("v_accvgpr_read",),
-    "v_accvgpr_write_b32": ("v_accvgpr_write",),
 }
 
 
@@ -90,20 +85,6 @@ class Opcode(NamedTuple):
         return (kind.is_float and "plain" not in self.traits) or ("negatable" in self.traits and kind.name != "mask")
 
 
-def _expand(pattern: str) -> list[tuple[str | None, str]]:
-    """The names of a pattern in order, None for a gap, each with its choice from the last braces."""
-    head, brace, rest = pattern.partition("{")
-    if not brace:
-        return [(pattern, "")]
-    choices, _, tail = rest.partition("}")
-    endings = _expand(tail)
-    return [
-        (None if ending is None or choice == "-" else head + choice + ending, last if "{" in tail else choice)
-        for choice in choices.split(",")
-        for ending, last in endings
-    ]
-
-
 def _default_forms(family: str, operands: Mapping[str, Parameter], traits: set[str], target: Target) -> tuple[str, ...]:
     if family == "VINTRP":
         return ("e32", "e64")
@@ -119,11 +100,9 @@ def _is_type(word: str) -> bool:
     return word == "mask" or (word[-1].isdigit() and word != "bitop3") or ":" in word
 
 
-@cache
-def _describe(family: str, text: str, target: Target) -> Opcode:
-    """A nameless opcode from the words of a row."""
-    words = text.replace("memory", _ADDRESSING.get(family, "")).split()
-    family = "SMEM" if family == "SBUFFER" else family
+def _table_opcode(row: Row, target: Target) -> Opcode:
+    words = row.words.replace("memory", _ADDRESSING.get(row.family, "")).split()
+    family = "SMEM" if row.family == "SBUFFER" else row.family
     operands: dict[str, Parameter] = {}
     settings: dict[str, str] = {}
     order, traits = [], set()
@@ -144,41 +123,9 @@ def _describe(family: str, text: str, target: Target) -> Opcode:
     category, listed = settings.pop("no", ""), settings.pop("forms", "")
     forms = tuple(listed.split(",")) if listed else _default_forms(family, operands, traits, target)
     written = tuple(name for name in order if name in operands or name in settings)
-    return Opcode("", family, 0, forms, operands, settings, written, frozenset(traits), (), category)
-
-
-def _applies(words: list[str], target: Target) -> bool:
-    spans = [word[1:].split("-") for word in words if word[0] == "@"]
-    return all(
-        TARGETS[f"gfx{span[0]}"].generation <= target.generation <= TARGETS[f"gfx{span[-1]}"].generation
-        for span in spans
+    return Opcode(
+        row.name, family, row.number, forms, operands, settings, written, frozenset(traits), row.aliases, category
     )
-
-
-def _read_table(target: Target) -> Iterator[Opcode]:
-    members: list[list[str]] = []
-    common: list[str] = []
-    for line in Path(__file__).with_name("table.txt").read_text(encoding="utf-8").splitlines():
-        if line.startswith("["):
-            header, _, rest = line[1:].partition("]")
-            members, common = [member.split("=") for member in header.split()], rest.split()
-        elif line[:1].isdigit():
-            first, pattern, *words = line.split() + common
-            if _applies(words, target):
-                text = " ".join(word for word in words if word[0] != "@")
-                yield from _read_row(members, int(first), pattern, text, target)
-
-
-def _read_row(members: list[list[str]], first: int, pattern: str, text: str, target: Target) -> Iterator[Opcode]:
-    names = _expand(pattern)
-    for place, prefix in members:
-        family, _, shift = place.partition("+")
-        for number, (name, choice) in enumerate(names, first + int(shift or 0)):
-            if name:
-                row = _describe(family, text.replace("$", choice), target)
-                yield Opcode(
-                    prefix + name, row.family, number, *row[3:8], _ALIASES.get(prefix + name, ()), row.category
-                )
 
 
 def matrix_operands(op: MatrixOp) -> dict[str, Parameter]:
@@ -194,7 +141,7 @@ def matrix_operands(op: MatrixOp) -> dict[str, Parameter]:
         "src2": Parameter(value_type("b32"), "v") if op.sparse else result,
     }
     if op.scaled:
-        operands["scale_a"] = operands["scale_b"] = Parameter(value_type("b32"), "vi")
+        operands["scale_a"] = operands["scale_b"] = Parameter(value_type("b32"))
     return operands
 
 
@@ -206,12 +153,35 @@ def _matrix_opcode(op: MatrixOp) -> Opcode:
 
 
 @cache
+def _opcode(row: Row, target: Target) -> Opcode:
+    return _matrix_opcode(matrix_ops(target)[row.name]) if row.family == "MAI" else _table_opcode(row, target)
+
+
+class _Opcodes(Mapping[str, Opcode]):
+    """Reads a row when it is first asked for."""
+
+    def __init__(self, by_name: Mapping[str, Row], target: Target) -> None:
+        self._rows = by_name
+        self._target = target
+
+    def __getitem__(self, name: str) -> Opcode:
+        return _opcode(self._rows[name], self._target)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
+@cache
 def opcodes(target: Target) -> Mapping[str, Opcode]:
     """A target's opcodes by the names that LLVM prints."""
-    return {opcode.name: opcode for opcode in (*_read_table(target), *map(_matrix_opcode, matrix_ops(target).values()))}
+    return _Opcodes(rows(target), target)
 
 
 @cache
 def spellings(target: Target) -> Mapping[str, Opcode]:
     """A target's opcodes by their names and their aliases."""
-    return {alias: opcode for opcode in opcodes(target).values() for alias in opcode.aliases} | dict(opcodes(target))
+    aliases = {alias: row for row in rows(target).values() for alias in row.aliases}
+    return _Opcodes({**aliases, **rows(target)}, target)

@@ -10,7 +10,7 @@ from cdna_emu.isa.encoding.constants import read_constant
 from cdna_emu.isa.encoding.fields import KIND_OF_CODE, KINDS, Form, Modifier, Slot
 from cdna_emu.isa.encoding.modifiers import IMMEDIATES
 from cdna_emu.isa.encoding.opcodes import VECTOR_ALU
-from cdna_emu.isa.encoding.reading import Context, refuse
+from cdna_emu.isa.encoding.reading import Context, either, refuse
 from cdna_emu.isa.encoding.registers import read_register, register_name
 from cdna_emu.isa.encoding.values import LITERAL
 from cdna_emu.isa.encoding.vector_forms import SOURCES
@@ -28,10 +28,6 @@ ROLE_NAMES = {
 FORM_NAMES = {"e32": "the 32-bit form", "e64": "the 64-bit form", "dpp": "the DPP form", "sdwa": "the SDWA form"}
 _NESTING = ("neg", "abs", "sext", "lit")  # from the outside in
 _INLINE_RANGE = "the integers -16 to 64, ±0.5, ±1.0, ±2.0, ±4.0 and 1/(2π)"
-
-
-def either(choices: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
 
 
 def _unwrap(node: Node) -> tuple[Node, list[str]]:
@@ -60,7 +56,8 @@ class Filling:
     def subject(self, slot: Slot) -> str:
         """How a message calls an operand."""
         opcode = self.form.opcode
-        owner = f"{FORM_NAMES[self.form.name]} of {opcode.name}" if len(opcode.forms) > 1 else opcode.name
+        narrow = self.form.name != "e64" and len(opcode.forms) > 1  # what the 64-bit form refuses, all do
+        owner = f"{FORM_NAMES[self.form.name]} of {opcode.name}" if narrow else opcode.name
         return f"{ROLE_NAMES.get(slot.role, slot.role)} of {owner}"
 
     def read_immediate(self, modifier: Modifier, node: Node) -> None:

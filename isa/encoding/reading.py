@@ -14,6 +14,10 @@ def refuse(message: str, node: Node) -> NoReturn:
     raise AssemblyError(message, column=node.column)
 
 
+def either(choices: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
+
+
 class Context(NamedTuple):
     target: Target
     evaluate: Evaluate

@@ -6,17 +6,13 @@ from cdna_emu.isa.encoding.operands import Filling
 from cdna_emu.isa.encoding.reading import refuse
 from cdna_emu.isa.encoding.registers import register_name
 from cdna_emu.isa.encoding.symbolic import ROW_NEWBCAST
-from cdna_emu.isa.encoding.values import LITERAL
-from cdna_emu.isa.encoding.vector_forms import SOURCES
-from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, VCC, Register
+from cdna_emu.isa.encoding.values import INVERSE_TWO_PI, LITERAL
+from cdna_emu.isa.encoding.vector_forms import SCALES, SOURCES
+from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, PRIVATE_LIMIT, SHARED_BASE, VCC, Register
 from cdna_emu.isa.targets import GFX90A
 
 _VCC = Register("s", VCC, 2)
 _LARGEST_FREE_OVERLAP = 4  # registers of a matrix result
-
-
-def _overlap(one: Register, other: Register) -> bool:
-    return one.file == other.file and one.first < other.first + other.dwords and other.first < one.first + one.dwords
 
 
 def _one_scalar_source(filling: Filling) -> None:
@@ -55,10 +51,25 @@ def _wide_dpp(filling: Filling) -> None:
         refuse("with 64-bit operands, the only DPP control is row_newbcast", filling.nodes["src0"])
 
 
+def _narrow_sdwa(filling: Filling) -> None:
+    for slot in filling.form.slots:
+        if filling.codes[slot.role] == INVERSE_TWO_PI and slot.type.name in ("i16", "u16", "b16"):
+            refuse("1/(2π) cannot be a 16-bit integer in the SDWA form", filling.nodes[slot.role])
+
+
 def _vector(filling: Filling) -> None:
     _one_scalar_source(filling)
     if filling.form.name == "dpp":
         _wide_dpp(filling)
+    elif filling.form.name == "sdwa":
+        _narrow_sdwa(filling)
+
+
+def _scalar(filling: Filling) -> None:
+    """An aperture has 64 bits, and only a source that takes constants too can read half of one."""
+    for slot in filling.form.slots:
+        if "i" not in slot.kinds and SHARED_BASE <= filling.codes[slot.role] <= PRIVATE_LIMIT:
+            refuse(f"{filling.subject(slot)} cannot be an aperture", filling.nodes[slot.role])
 
 
 def _same_file(filling: Filling, roles: tuple[str, ...], what: str) -> None:
@@ -69,12 +80,16 @@ def _same_file(filling: Filling, roles: tuple[str, ...], what: str) -> None:
 
 
 def _matrix(filling: Filling) -> None:
+    for role in SCALES:
+        if role in filling.codes and role not in filling.registers:
+            message = "a scale must be in a VGPR, because the hardware takes bits 30:23 of a constant and not a byte"
+            refuse(message, filling.nodes[role])
     result, addend = filling.registers["dst"], filling.registers.get("src2")
     if addend is None or "sparse" in filling.form.opcode.traits:
         return
     _same_file(filling, ("dst", "src2"), "C and D")
     checked = result.dwords > _LARGEST_FREE_OVERLAP and "formats" not in filling.form.opcode.traits  # as in LLVM
-    if checked and result != addend and _overlap(result, addend):
+    if checked and 0 < abs(result.first - addend.first) < result.dwords:
         message = f"C partly overlaps D; it must be {register_name(result)} or lie outside it"
         refuse(message, filling.nodes["src2"])
 
@@ -95,7 +110,7 @@ def _scalar_memory(filling: Filling) -> None:
 _RULES = (
     dict.fromkeys(("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P"), _vector)
     | dict.fromkeys(("DS", "FLAT", "GLOBAL", "SCRATCH"), _vector_memory)
-    | {"MAI": _matrix, "SMEM": _scalar_memory}
+    | {"MAI": _matrix, "SOP1": _scalar, "SMEM": _scalar_memory}
 )
 
 

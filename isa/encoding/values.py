@@ -10,6 +10,7 @@ from typing import NamedTuple
 LITERAL = 255
 INLINE_INTEGERS = {128 + n: n for n in range(65)} | {192 + n: -n for n in range(1, 17)}
 INLINE_FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494309189532), start=240))
+INVERSE_TWO_PI = max(INLINE_FLOATS)
 _STRUCTS = {16: "<e", 32: "<f", 64: "<d"}
 
 

@@ -27,9 +27,10 @@ from cdna_emu.isa.matrix.catalog import FORMATS, matrix_ops
 from cdna_emu.isa.targets import GFX90A, GFX942, Target
 
 SOURCES = ("src0", "src1", "src2")
+SCALES = ("scale_a", "scale_b")
 SCALE_PREFIX = "v_mfma_ld_scale_b32"  # the first half of a scaled MFMA
 _SDWA, _DPP = 249, 250  # in place of src0
-_DWORD, _PRESERVE = 6, 2
+SDWA_DWORD, SDWA_PRESERVE = 6, 2  # the defaults of a select and of dst_unused
 _WIDE_SOURCES = (bits(32, 9), bits(41, 9), bits(50, 9))
 _OP_SEL_HI = bits(59, 2) + bits(14, at=2)
 
@@ -65,12 +66,20 @@ def _signs(opcode: Opcode, role: str) -> tuple[str, ...]:
     return ("neg", "abs") if role in SOURCES and opcode.takes_signs(role) else ()
 
 
-def _wrapper_field(name: str, slots: list[Slot], places: tuple[int, ...]) -> tuple[Modifier, tuple[Field, int]]:
-    """The field with a bit for each source that takes this wrapper, and the demand that its other bits are 0."""
-    taking = {SOURCES.index(slot.role) for slot in slots if name in slot.wrappers}
-    used = tuple(piece for n, place in enumerate(places) if n in taking for piece in bits(place, at=n))
-    unused = tuple(piece for n, place in enumerate(places) if n not in taking for piece in bits(place))
-    return Modifier(name, used), (unused, 0)
+def _wrapper_fields(slots: list[Slot], **places: tuple[int, ...]) -> tuple[list[Modifier], tuple[Field, int]]:
+    """For each wrapper, a field with the bits of the sources that take it; and the demand that the others are 0."""
+    modifiers = []
+    unused: Field = ()
+    for name, positions in places.items():
+        taking = {SOURCES.index(slot.role) for slot in slots if name in slot.wrappers}
+        used: Field = ()
+        for source, position in enumerate(positions):
+            if source in taking:
+                used += bits(position, at=source)
+            else:
+                unused += bits(position)
+        modifiers.append(Modifier(name, used))
+    return modifiers, (unused, 0)
 
 
 def _short_slots(opcode: Opcode, src0: Slot | None = None, src1: Slot | None = None) -> list[Slot]:
@@ -95,40 +104,40 @@ def _e32(opcode: Opcode, target: Target) -> Iterator[Form]:
 def _dpp(opcode: Opcode, target: Target) -> Iterator[Form]:
     src0 = make_slot(opcode, "src0", "v", bits(32, 8), VGPR) if opcode.operands else None
     slots = [slot._replace(wrappers=_signs(opcode, slot.role)) for slot in _short_slots(opcode, src0)]
-    signs, zeros = zip(_wrapper_field("neg", slots, (52, 54)), _wrapper_field("abs", slots, (53, 55)), strict=True)
-    modifiers = (
+    signs, zeros = _wrapper_fields(slots, neg=(52, 54), abs=(53, 55))
+    modifiers = [
         Modifier("dpp_ctrl", bits(40, 9), "dpp_ctrl"),
         Modifier("row_mask", bits(60, 4), "hex", 15),
         Modifier("bank_mask", bits(56, 4), "hex", 15),
         Modifier("bound_ctrl", bits(51), "bound_ctrl"),
-    )
-    yield make_form(opcode, slots, modifiers + signs, name="dpp", size=8, fixed=((bits(0, 9), _DPP), *zeros))
+    ]
+    yield make_form(opcode, slots, modifiers + signs, name="dpp", size=8, fixed=[(bits(0, 9), _DPP), zeros])
 
 
 def _sdwa(opcode: Opcode, target: Target) -> Iterator[Form]:
     places = {"src0": bits(32, 8) + bits(55, at=8), "src1": bits(9, 8) + bits(63, at=8)}
     roles = [role for role in places if role in opcode.operands]
+    whole = "whole" in opcode.traits
+    extends = () if whole else ("sext",)
     sources = [
-        make_slot(opcode, role, "vsxi", places[role], VGPR)._replace(wrappers=_signs(opcode, role) or ("sext",))
+        make_slot(opcode, role, "vsxi", places[role], VGPR)._replace(wrappers=_signs(opcode, role) or extends)
         for role in roles
     ]
     slots = _short_slots(opcode, *sources)
-    wrappers = [_wrapper_field(name, slots, (bit, bit + 8)) for name, bit in (("sext", 51), ("neg", 52), ("abs", 53))]
-    modifiers = [Modifier(f"{role}_sel", bits(48 + 8 * n, 3), "select", _DWORD) for n, role in enumerate(roles)]
-    modifiers += [modifier for modifier, _ in wrappers]
-    fixed = [(bits(0, 9), _SDWA), *(zeros for _, zeros in wrappers)]
+    wrappers, zeros = _wrapper_fields(slots, sext=(51, 59), neg=(52, 60), abs=(53, 61))
+    selects = [Modifier(f"{role}_sel", bits(48 + 8 * n, 3), "select", SDWA_DWORD) for n, role in enumerate(roles)]
+    modifiers, fixed = selects + wrappers, [(bits(0, 9), _SDWA), zeros]
     if opcode.family == "VOPC":
         for explicit, result in enumerate((slots[0], _result(opcode, bits(40, 7)))):
             written = [result, *slots[1:]]
             chosen = [*fixed, (bits(47), explicit)]
             yield make_form(opcode, written, modifiers + absent("clamp", "omod"), name="sdwa", size=8, fixed=chosen)
         return
-    whole = "whole" in opcode.traits
     output = [
         flag("clamp", 45),
         Modifier("omod", bits(46, 2), "omod" if opcode.operands["dst"].type.is_float else ""),
-        Modifier("dst_sel", bits(40, 3), "" if whole else "select", _DWORD),
-        Modifier("dst_unused", bits(43, 2), "" if whole else "unused", 0 if whole else _PRESERVE),
+        Modifier("dst_sel", bits(40, 3), "" if whole else "select", SDWA_DWORD),
+        Modifier("dst_unused", bits(43, 2), "" if whole else "unused", 0 if whole else SDWA_PRESERVE),
     ]
     yield make_form(opcode, slots, output + modifiers, name="sdwa", size=8, fixed=fixed)
 
@@ -164,10 +173,9 @@ def _vop3(opcode: Opcode) -> Form:
         table = Modifier("bitop3", bits(61, 3) + bits(8, 3, at=3) + bits(59, 2, at=6), "table")
         modifiers = [table, *modifiers, *absent("neg", "abs", "clamp", "omod")]
     else:
-        for name, places in (("neg", (61, 62, 63)), ("abs", () if carries else (8, 9, 10))):
-            modifier, zeros = _wrapper_field(name, slots, places)
-            modifiers.append(modifier)
-            fixed.append(zeros)
+        signs, zeros = _wrapper_fields(slots, neg=(61, 62, 63), abs=() if carries else (8, 9, 10))
+        modifiers += signs
+        fixed.append(zeros)
         for modifier in (flag("clamp", 15), Modifier("omod", bits(59, 2), "omod")):
             modifiers.append(modifier if modifier.name in opcode.traits else modifier._replace(syntax=""))
     number = opcode.number + VOP3_OFFSETS[opcode.family]
@@ -192,7 +200,9 @@ def _vop3p(opcode: Opcode) -> Form:
 
 
 def _e64(opcode: Opcode, target: Target) -> Iterator[Form]:
-    if opcode.family == "MAI":
+    if "scale_a" in opcode.operands:
+        yield from _scaled_matrix(opcode, target)
+    elif opcode.family == "MAI":
         yield from _matrix(opcode, target)
     else:
         yield _vop3p(opcode) if opcode.family == "VOP3P" else _vop3(opcode)
@@ -213,36 +223,56 @@ def _matrix_slots(opcode: Opcode, target: Target, start: int) -> list[Slot]:
     return [result, a, b, make_slot(opcode, "src2", kinds, bits(start + 50, 9) + agpr, 0 if choice else AGPR ^ VGPR)]
 
 
-def _matrix(opcode: Opcode, target: Target) -> Iterator[Form]:
-    scaled, formats = "scale_a" in opcode.operands, "formats" in opcode.traits
-    start = 64 if scaled else 0
-    signs = "neg" in opcode.traits and target.generation >= GFX942.generation
-    modifiers = [
+def _matrix_modifiers(opcode: Opcode, target: Target, start: int) -> list[Modifier]:
+    if "neg" in opcode.traits and target.generation >= GFX942.generation:
+        blgp = "neg"
+    else:
+        blgp = "" if "sparse" in opcode.traits else "number"
+    return [
         Modifier("cbsz", bits(start + 8, 3), "number"),
-        Modifier("abid", () if formats else bits(11, 4), "" if formats else "number"),
-        Modifier(
-            "blgp", bits(start + 61, 3), "neg" if signs else "number" * ("sparse" not in opcode.traits), entries=3
-        ),
+        Modifier("abid", ()) if "formats" in opcode.traits else Modifier("abid", bits(11, 4), "number"),
+        Modifier("blgp", bits(start + 61, 3), blgp, entries=3),
     ]
-    if not formats:
-        yield make_form(opcode, _matrix_slots(opcode, target, 0), modifiers, name="e64", encoding="VOP3P")
+
+
+def _by_format(opcode: Opcode, target: Target) -> Iterator[tuple[Opcode, dict[str, int]]]:
+    """The opcode with its inputs sized for each pair of formats, and the modifiers that choose the pair."""
+    if "formats" not in opcode.traits:
+        yield opcode, {}
         return
-    number, scales, fixed = opcode.number, [], []
-    if scaled:
-        layout = ENCODINGS["VOP3P"]
-        number = opcodes(target)[SCALE_PREFIX].number
-        scales = [make_slot(opcode, role, "vi", _WIDE_SOURCES[n]) for n, role in enumerate(("scale_a", "scale_b"))]
-        second = layout.match | deposit(layout.opcode, opcode.number)
-        fixed = [(bits(64 + 16, 16), second >> 16)]
-        selects = (("op_sel", bits(11, 2), "list"), ("op_sel_hi", bits(59, 2), "always"))
-        modifiers = [Modifier(*select, entries=3) for select in selects] + modifiers
     for cbsz, blgp in product(range(len(FORMATS)), repeat=2):
-        sized = opcode._replace(operands=matrix_operands(matrix_ops(target)[opcode.name].with_formats(cbsz, blgp)))
+        op = matrix_ops(target)[opcode.name].with_formats(cbsz, blgp)
+        yield opcode._replace(operands=matrix_operands(op)), {"cbsz": cbsz, "blgp": blgp}
+
+
+def _matrix(opcode: Opcode, target: Target) -> Iterator[Form]:
+    modifiers = _matrix_modifiers(opcode, target, 0)
+    for sized, pinned in _by_format(opcode, target):
+        yield make_form(opcode, _matrix_slots(sized, target, 0), modifiers, name="e64", encoding="VOP3P", pinned=pinned)
+
+
+def _scaled_matrix(opcode: Opcode, target: Target) -> Iterator[Form]:
+    """Two instructions in one: the prefix that loads the scales, then the plain form with abid:1."""
+    start, layout = 64, ENCODINGS["VOP3P"]
+    scales = [make_slot(opcode, role, "vi", _WIDE_SOURCES[n]) for n, role in enumerate(SCALES)]
+    modifiers = [
+        Modifier("op_sel", bits(11, 2), "list", entries=3),
+        Modifier("op_sel_hi", bits(59, 2), "always", entries=3),
+        *_matrix_modifiers(opcode, target, start),
+    ]
+    second = layout.match | deposit(layout.opcode, opcode.number)
+    for sized, pinned in _by_format(opcode, target):
         yield make_form(
-            opcode, _matrix_slots(sized, target, start) + scales, modifiers, name="e64", encoding="VOP3P", number=number,
-            size=8 + start // 8, fixed=[*fixed, (bits(start + 11), scaled)] if scaled else (),
-            pinned={"cbsz": cbsz, "blgp": blgp},
-        )  # fmt: skip
+            opcode,
+            _matrix_slots(sized, target, start) + scales,
+            modifiers,
+            name="e64",
+            encoding="VOP3P",
+            number=opcodes(target)[SCALE_PREFIX].number,
+            size=16,
+            fixed=[(bits(start + 16, 16), second >> 16), (bits(start + 11), 1)],
+            pinned=pinned,
+        )
 
 
 def vector_forms(opcode: Opcode, target: Target) -> Iterator[Form]:
