@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from cdna_emu.isa.lanes import U32, U64, Bool, Float, Value, concatenate, load, reserve, select, store
+from cdna_emu.isa.lanes import Spilled, counting, when, U32, U64, Bool, Float, Value, concatenate, load, reserve, select, store
 from cdna_emu.isa.lanes.emitter import emitter
 
 _BINARY = {"add", "sub", "mul", "div", "udiv", "and", "or", "xor", "shl"}
@@ -58,9 +58,11 @@ def _number(kind: type[Value], number: float) -> str:
 class Builder:
     """One function of two 64-bit arguments that returns a 32-bit status. All routines have that signature."""
 
-    def __init__(self, has_half_conversions: bool, has_word_permutes: bool) -> None:
+    def __init__(self, has_half_conversions: bool, has_fma: bool, vector_bits: int) -> None:
         self.has_half_conversions = has_half_conversions
-        self._has_word_permutes = has_word_permutes
+        self.has_fma = has_fma
+        self.vector_bits = vector_bits
+        self._has_avx512 = vector_bits == 512
         self.arguments = U64("%first"), U64("%second")
         self.has_variables = False
         self._globals: list[str] = []
@@ -159,7 +161,7 @@ class Builder:
     def _lookup(self, source: Value, indices: Value) -> str:
         if indices.count == 1:
             return self._value(f"extractelement {_typed(source)}, {_typed(indices)}")
-        if self._has_word_permutes and source.bits == 32 and source.count in (16, 32, 64) and indices.count % 16 == 0:
+        if self._has_avx512 and source.bits == 32 and source.count in (16, 32, 64) and indices.count % 16 == 0:
             return _permute(source.view(U32), indices.to(U32)).view(type(source)).ref
         spilled = reserve(source.count * source.bits // 8)
         store(spilled, source)
@@ -193,6 +195,20 @@ class Builder:
 
     def store(self, address: U64, value: Value) -> None:
         self._statement(f"store {_typed(value)}, {self._pointer(address)}, align 1")
+
+    def store_lanes(self, address: U64, value: U32, mask: U64) -> None:
+        """Changes only the dwords that `mask` has a bit for."""
+        if self._has_avx512:
+            store(address, select(mask.lanes(), value, load(U32, address, value.count)))
+            return
+        with when(~mask == 0, likely=True):  # without mask registers, blending costs more than a branch
+            store(address, value)
+        with when(~mask != 0, likely=False):
+            spilled = Spilled(value)
+            with counting(value.count, 8) as lane:
+                chosen = (mask >> lane).to(U32) & U32.each(1 << bit for bit in range(8)) != 0
+                new, old = (load(U32, start + lane * 4, 8) for start in (spilled.address, address))
+                store(address + lane * 4, select(chosen, new, old))
 
     def reserve(self, size: int) -> str:
         name = self._name("%m")

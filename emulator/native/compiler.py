@@ -21,7 +21,7 @@ Emit = Callable[[U64, U64], None]
 _OPTIMISATION = 1
 _PLACEHOLDER = "routine"
 # The x86 levels that CDNA_EMU_CPU can name, with the features that the builder asks about.
-_LEVELS = {"x86-64": "", "x86-64-v2": "", "x86-64-v3": "+f16c", "x86-64-v4": "+f16c,+avx512f"}
+_LEVELS = {"x86-64": "", "x86-64-v2": "", "x86-64-v3": "+f16c,+fma,+avx2", "x86-64-v4": "+f16c,+fma,+avx512f"}
 _lock = threading.RLock()
 _routines: dict[Hashable, int] = {}
 
@@ -43,11 +43,15 @@ class _Host:
         target = llvm.Target.from_triple(triple)
         self.machine = target.create_target_machine(cpu, features, _OPTIMISATION, reloc="pic", codemodel="small")
         self.identity = f"{llvm.llvm_version_info} {triple} {cpu} {features} {_OPTIMISATION}"
-        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.create_target_machine(), use_lmm=True)
+        # llvmlite's own memory manager, which Arm needs, aborts on x86 code that calls the C library.
+        loader = target.create_target_machine()
+        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), loader, use_lmm=not self.is_x86)
         self.loaded: dict[str, int] = {}
 
     def builder(self) -> Builder:
-        return Builder(not self.is_x86 or "+f16c" in self.features, "+avx512f" in self.features)
+        half_conversions, fma = (not self.is_x86 or feature in self.features for feature in ("+f16c", "+fma"))
+        vector_bits = 512 if "+avx512f" in self.features else 256 if "+avx2" in self.features else 128
+        return Builder(half_conversions, fma, vector_bits)
 
     def compile(self, text: str, has_variables: bool) -> bytes:
         with llvm.parse_assembly(text) as module:

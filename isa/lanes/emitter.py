@@ -14,6 +14,8 @@ class Emitter(Protocol):
     """Methods that make a value return the generator's own name for it."""
 
     has_half_conversions: bool
+    has_fma: bool
+    vector_bits: int  # of a host register
 
     def constant(self, kind: type[Value], numbers: Sequence[float], count: int) -> str:
         """`count` elements; a single number is repeated."""
