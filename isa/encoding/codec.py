@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
@@ -20,10 +21,11 @@ from cdna_emu.isa.encoding.fields import (
     extract,
 )
 from cdna_emu.isa.encoding.forms import forms
+from cdna_emu.isa.encoding.lane_patterns import QUAD_PERM, lane_controls
 from cdna_emu.isa.encoding.opcodes import opcodes
 from cdna_emu.isa.encoding.table import rows
 from cdna_emu.isa.encoding.values import LITERAL, expand_literal, inline_constants, stored_literal, value_type
-from cdna_emu.isa.encoding.vector_forms import SCALE_PREFIX, SOURCES
+from cdna_emu.isa.encoding.vector_forms import SCALE_PREFIX, SDWA_DWORD, SDWA_PRESERVE, SOURCES
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Constant, Instruction, Operand, Register
 from cdna_emu.isa.matrix.catalog import matrix_ops
@@ -32,6 +34,7 @@ from cdna_emu.isa.targets import TARGETS, Target
 FILE_CODES = {"s": 0, "v": VGPR, "a": AGPR}
 _FILES: dict[str, tuple[Literal["s", "v", "a"], int]] = {"s": ("s", 128), "v": ("v", 256), "a": ("a", 256)}
 _ENCODED_AS = {"MAI": "VOP3P", "SBUFFER": "SMEM"}
+_LARGEST = dict.fromkeys(("dst_sel", "src0_sel", "src1_sel"), SDWA_DWORD) | {"dst_unused": SDWA_PRESERVE}
 _LONGEST = 16
 _MEMO_LIMIT = 1 << 17
 _memos: dict[str, dict[bytes, Instruction]] = {name: {} for name in TARGETS}
@@ -95,17 +98,32 @@ def _operand(name: str, kinds: str, code: int) -> Operand | None:
     return Register(file, code & 0xFF, kind.dwords)
 
 
-def _decode(code: bytes, target: Target) -> Instruction:
-    word = int.from_bytes(code, "little")
-    form = _find_form(word, target)
-    size = form.size
-    modifiers = {}
+def _is_reserved(name: str, value: int, target: Target) -> bool:
+    if name == "dpp_ctrl":
+        return value not in QUAD_PERM and value not in lane_controls(target)
+    return value > _LARGEST.get(name, value)
+
+
+def _modifiers(form: Form, word: int, target: Target) -> dict[str, int]:
+    values = {}
     for name, field, _, value, signed, _ in form.modifiers.values():
         if field:
             value = extract(field, word)
             if signed and value > field[0][1] >> 1:
                 value -= field[0][1] + 1
-        modifiers[name] = value
+        values[name] = value
+    if form.name in ("dpp", "sdwa"):
+        for name, value in values.items():
+            if _is_reserved(name, value, target):
+                raise _Invalid(f"{name} cannot have the reserved value {value:#x}")
+    return values
+
+
+def _decode(code: bytes, target: Target) -> Instruction:
+    word = int.from_bytes(code, "little")
+    form = _find_form(word, target)
+    size = form.size
+    modifiers = _modifiers(form, word, target)
     operands: dict[str, Operand] = {}
     mix = "mix" in form.opcode.traits
     for role, kind, kinds, field, flip, _ in form.slots:
@@ -118,6 +136,11 @@ def _decode(code: bytes, target: Target) -> Instruction:
     if size > len(code):
         raise _Invalid(f"the code ends inside {form.opcode.name}")
     return Instruction(form.opcode.name, form.opcode.family, form.name, operands, modifiers, size)
+
+
+def show_words(code: bytes) -> str:
+    """The whole dwords of some bytes."""
+    return ", ".join(f"0x{word:08x}" for word in struct.unpack_from(f"<{len(code) // 4}I", code))
 
 
 def decode(code: bytes, offset: int, target: Target) -> Instruction:
@@ -139,10 +162,8 @@ def _decode_new(window: bytes, offset: int, target: Target) -> Instruction:
             raise _Invalid("the code ends there")
         instruction = _decode(window, target)
     except _Invalid as reason:
-        shown = " ".join(
-            f"0x{int.from_bytes(window[at : at + 4], 'little'):08x}" for at in range(0, len(window), 4)[:2]
-        )
-        raise Error(f"no {target} instruction at offset {offset:#x}{shown and f' ({shown})'}: {reason}") from None
+        shown = f" ({show_words(window[:8])})" if len(window) >= 4 else ""
+        raise Error(f"no {target} instruction at offset {offset:#x}{shown}: {reason}") from None
     memo = _memos[target.name]
     if len(memo) >= _MEMO_LIMIT:
         memo.clear()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from cdna_emu.isa.assembler.syntax import Encoded, Evaluate, Name, Named, Node, Statement
-from cdna_emu.isa.encoding.fields import OFF, Modifier, Slot
+from cdna_emu.isa.encoding.fields import OFF, Form, Modifier, Slot
 from cdna_emu.isa.encoding.fitting import (
     COUNT,
     OFFS,
@@ -20,10 +20,10 @@ from cdna_emu.isa.encoding.fitting import (
     read_modifiers,
     try_layouts,
 )
+from cdna_emu.isa.encoding.lane_patterns import DPP_KEYWORDS
 from cdna_emu.isa.encoding.modifiers import keyword_of, spelling
 from cdna_emu.isa.encoding.operands import FORM_NAMES, ROLE_NAMES
 from cdna_emu.isa.encoding.reading import Context, either
-from cdna_emu.isa.encoding.symbolic import DPP_KEYWORDS
 from cdna_emu.isa.errors import AssemblyError, did_you_mean
 from cdna_emu.isa.targets import TARGETS, Target
 
@@ -43,8 +43,7 @@ def encode_statement(statement: Statement, target: Target, evaluate: Evaluate) -
 
 
 def _explain(line: Line, misses: list[tuple[Miss, Candidate]]) -> AssemblyError:
-    # Of those that got equally far, the 64-bit form takes the most, so its complaint is the real one.
-    miss, candidate = max(misses, key=lambda pair: (pair[0].progress, pair[1].form.name == "e64"))
+    miss, candidate = max(misses, key=lambda pair: (pair[0].progress, _freedom(pair[1].form)))
     candidates = [candidate for _, candidate in misses]
     error = miss.error
     if changes := list(_other_modifiers(line, misses)):
@@ -61,6 +60,11 @@ def _explain(line: Line, misses: list[tuple[Miss, Candidate]]) -> AssemblyError:
     if others := [target.name for target in later if _fits_target(line, target)]:
         error.notes.append(f"this line needs {either(others)}, and the target is {line.context.target}")
     return error
+
+
+def _freedom(form: Form) -> tuple[bool, bool]:
+    """Of the layouts that got equally far, the one that takes the most has the real complaint."""
+    return form.name == "e64", not any(slot.is_vcc for slot in form.slots)
 
 
 def _at(place: Node | Statement, message: str) -> AssemblyError:

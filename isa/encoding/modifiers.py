@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from cdna_emu.isa.assembler.syntax import Array, Name, Named, Node
-from cdna_emu.isa.encoding import symbolic
+from cdna_emu.isa.encoding import lane_patterns, symbolic
 from cdna_emu.isa.encoding.fields import Modifier
-from cdna_emu.isa.encoding.reading import Context, name_of, numbered, refuse
+from cdna_emu.isa.encoding.reading import Context, numbered, refuse
 from cdna_emu.isa.targets import Target
 
 _SELECTS = numbered("BYTE_0 BYTE_1 BYTE_2 BYTE_3 WORD_0 WORD_1 DWORD")
@@ -81,7 +81,7 @@ def _show_list(modifier: Modifier, value: int, target: Target) -> str:
     return f"[{','.join(entries)}]" if entries != defaults or modifier.syntax == "always" else ""
 
 
-def small_number(value: int) -> str:
+def _small_number(value: int) -> str:
     return str(value) if value <= _LARGEST_DECIMAL else hex(value)
 
 
@@ -97,7 +97,7 @@ class Syntax(NamedTuple):
 def _choice(what: str, names: Mapping[str, int]) -> Syntax:
     return Syntax(
         lambda modifier, node, context: context.choice(_argument(node), what, names),
-        lambda modifier, value, target: name_of(value, names) or str(value),
+        lambda modifier, value, target: list(names)[value],
         always=True,
     )
 
@@ -119,10 +119,10 @@ SYNTAXES = {
     "unused": _choice("rule for the unused bits", _UNUSED),
     "bound_ctrl": _NUMBER._replace(read=_read_bound_ctrl),
     "omod": Syntax(_read_omod, None),
-    "dpp_ctrl": Syntax(lambda modifier, node, context: symbolic.read_dpp_ctrl(node, context), None, always=True),
+    "dpp_ctrl": Syntax(lambda modifier, node, context: lane_patterns.read_dpp_ctrl(node, context), None, always=True),
     "swizzle": Syntax(
-        lambda modifier, node, context: symbolic.read_swizzle(_argument(node), context),
-        lambda modifier, value, target: symbolic.show_swizzle(value, target),
+        lambda modifier, node, context: lane_patterns.read_swizzle(_argument(node), context),
+        lambda modifier, value, target: lane_patterns.show_swizzle(value),
     ),
     "format": _NUMBER,
 }
@@ -137,7 +137,7 @@ def keywords(modifier: Modifier) -> tuple[str, ...]:
     if modifier.syntax == "omod":
         return ("mul", "div")
     if modifier.syntax == "dpp_ctrl":
-        return symbolic.DPP_KEYWORDS
+        return lane_patterns.DPP_KEYWORDS
     word = spelling(modifier)
     return (word, f"no{word}") if SYNTAXES[modifier.syntax].read is _read_flag else (word,)
 
@@ -152,7 +152,7 @@ def show_modifier(modifier: Modifier, values: Mapping[str, int], target: Target)
     if modifier.syntax == "omod":
         return next(f"{word}:{factor}" for (word, factor), code in _OUTPUT_SCALES.items() if code == value)
     if modifier.syntax == "dpp_ctrl":
-        return symbolic.show_dpp_ctrl(value)
+        return lane_patterns.show_dpp_ctrl(value, target)
     if syntax.show is None:
         return spelling(modifier)
     text = syntax.show(modifier, value, target)
@@ -173,9 +173,9 @@ def _ranged(what: str, low: int, high: int, show: Callable[[int], str]) -> Immed
 IMMEDIATES = {
     "signed": _ranged("a 16-bit immediate", -0x8000, 0xFFFF, hex),
     "unsigned": _ranged("an unsigned 16-bit immediate", 0, 0xFFFF, hex),
-    "count": _ranged("a 16-bit immediate", -0x8000, 0xFFFF, small_number),
-    "nops": _ranged("the count of s_nop, of which the hardware reads 4 bits,", 0, 15, small_number),
-    "probe": _ranged("the mode of a probe", 0, 127, small_number),
+    "count": _ranged("a 16-bit immediate", -0x8000, 0xFFFF, _small_number),
+    "nops": _ranged("the count of s_nop, of which the hardware reads 4 bits,", 0, 15, _small_number),
+    "probe": _ranged("the mode of a probe", 0, 127, _small_number),
     "optional": _ranged("an unsigned 16-bit immediate", 0, 0xFFFF, lambda value: str(value or "")),
     "branch": _ranged("a branch's distance in dwords", -0x8000, 0xFFFF, str),
     "address": _ranged("the offset", -(1 << 20), (1 << 20) - 1, hex),

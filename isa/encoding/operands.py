@@ -127,7 +127,8 @@ class Filling:
         if code is not None and "i" in slot.kinds and "lit" not in applied:
             self.codes[slot.role] = code
         elif "l" not in slot.kinds:
-            refuse(self._no_literal(slot, value), node)
+            asked = f"{self.subject(slot)} takes no literal, and lit() asks for one"
+            refuse(asked if "lit" in applied else self._no_literal(slot, value), node)
         elif literal is None:
             shown = hex(value) if isinstance(value, int) else value
             refuse(f"a literal has 32 bits even for a 64-bit operand, and {shown} cannot be made from one", node)

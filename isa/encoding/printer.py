@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import struct
 from functools import lru_cache
 
-from cdna_emu.isa.encoding.codec import decode, form_of
+from cdna_emu.isa.encoding.codec import decode, form_of, show_words
 from cdna_emu.isa.encoding.constants import show_constant
 from cdna_emu.isa.encoding.fields import Form, Modifier, Slot
 from cdna_emu.isa.encoding.modifiers import IMMEDIATES, show_modifier
@@ -14,8 +13,6 @@ from cdna_emu.isa.encoding.vector_forms import SOURCES
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Instruction, Register
 from cdna_emu.isa.targets import Target
-
-__all__ = ["disassemble", "format_instruction", "register_name"]
 
 
 def _mnemonic(form: Form) -> str:
@@ -55,10 +52,6 @@ def format_instruction(instruction: Instruction, target: Target) -> str:
     return " ".join(part for part in (_mnemonic(form), operands, *modifiers) if part)
 
 
-def _words(code: bytes) -> str:
-    return ".long " + ", ".join(f"0x{word:08x}" for (word,) in struct.iter_unpack("<I", code))
-
-
 @lru_cache(maxsize=1 << 16)
 def exact_text(code: bytes, target: Target) -> str:
     """The text of one instruction's bytes. If it would assemble to other bytes, it is a comment after a `.long`."""
@@ -70,7 +63,7 @@ def exact_text(code: bytes, target: Target) -> str:
         exact = encode_statement(parse_statement(text), target, lambda node: None).code == code
     except Error:
         exact = False
-    return text if exact else f"{_words(code)} ; {text}"
+    return text if exact else f".long {show_words(code)} ; {text}"
 
 
 def disassemble(code: bytes, target: Target) -> str:
@@ -80,7 +73,7 @@ def disassemble(code: bytes, target: Target) -> str:
         try:
             size = decode(code, offset, target).size
         except Error:
-            lines.append(_words(code[offset : offset + 4]))
+            lines.append(f".long {show_words(code[offset : offset + 4])}")
             offset += 4
         else:
             lines.append(exact_text(code[offset : offset + size], target))

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple, NoReturn
 
-from cdna_emu.isa.assembler.syntax import Array, Evaluate, Modified, Name, Named, Node, Number, Real, RegisterRange
+from cdna_emu.isa.assembler.syntax import (
+    Array,
+    Call,
+    Evaluate,
+    Modified,
+    Name,
+    Named,
+    Node,
+    Number,
+    Real,
+    RegisterRange,
+)
 from cdna_emu.isa.errors import AssemblyError, did_you_mean
 from cdna_emu.isa.targets import Target
 
@@ -16,6 +27,16 @@ def refuse(message: str, node: Node) -> NoReturn:
 
 def either(choices: list[str]) -> str:
     return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
+
+
+def as_call(node: Node, function: str) -> Call | None:
+    return node if isinstance(node, Call) and node.function == function else None
+
+
+def arguments(call: Call, counts: tuple[int, ...], usage: str) -> tuple[Node, ...]:
+    if len(call.arguments) not in counts:
+        refuse(f"write {usage}", call)
+    return call.arguments
 
 
 class Context(NamedTuple):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from cdna_emu.isa.encoding.lane_patterns import ROW_NEWBCAST
 from cdna_emu.isa.encoding.operands import Filling
 from cdna_emu.isa.encoding.reading import refuse
 from cdna_emu.isa.encoding.registers import register_name
-from cdna_emu.isa.encoding.symbolic import ROW_NEWBCAST
 from cdna_emu.isa.encoding.values import INVERSE_TWO_PI, LITERAL
 from cdna_emu.isa.encoding.vector_forms import SCALES, SOURCES
 from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, PRIVATE_LIMIT, SHARED_BASE, VCC, Register

@@ -1,4 +1,4 @@
-"""Fields with a small language of their own: waitcnt, hwreg, sendmsg, gpr_idx, swizzle, format and dpp_ctrl.
+"""Fields with a small language of their own: waitcnt, hwreg, sendmsg, gpr_idx and format.
 
 Each has a reader, from the syntax tree to the field, and beside it the function that shows the field as LLVM does.
 """
@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from cdna_emu.isa.assembler.syntax import Array, Binary, Call, Name, Named, Node, String
+from cdna_emu.isa.assembler.syntax import Array, Binary, Call, Name, Node
 from cdna_emu.isa.encoding.fields import bits, deposit, extract
-from cdna_emu.isa.encoding.reading import Context, name_of, numbered, refuse
+from cdna_emu.isa.encoding.reading import Context, arguments, as_call, name_of, numbered, refuse
 from cdna_emu.isa.errors import did_you_mean
-from cdna_emu.isa.targets import GFX90A, GFX942, Target
+from cdna_emu.isa.targets import GFX942, Target
 
 COUNTERS = {"vmcnt": bits(0, 4) + bits(14, 2, at=4), "expcnt": bits(4, 3), "lgkmcnt": bits(8, 4)}
 _NO_WAIT = sum(deposit(field, -1) for field in COUNTERS.values())
@@ -37,10 +37,6 @@ _MESSAGE_OPERATIONS = {
 
 _INDEXED = numbered("SRC0 SRC1 SRC2 DST")
 
-_SWIZZLE_ARGUMENTS = {"QUAD_PERM": 4, "BITMASK_PERM": 1, "BROADCAST": 2, "SWAP": 1, "REVERSE": 1, "FFT": 1, "ROTATE": 2}
-_QUAD, _ROTATE, _FFT = 0x8000, 0xC000, 0xE000
-_LANE_BIT_RULES = {"0": 0, "1": 1 << 5, "p": 1, "i": 1 | 1 << 10}  # as bits of the and, or and xor masks
-
 DATA_FORMATS = numbered(
     "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 32_32 16_16_16_16 32_32_32 32_32_32_32"
     " RESERVED_15",
@@ -48,31 +44,6 @@ DATA_FORMATS = numbered(
 )
 NUMBER_FORMATS = numbered("UNORM SNORM USCALED SSCALED UINT SINT RESERVED_6 FLOAT", "BUF_NUM_FORMAT_")
 _DEFAULT_FORMATS = (1, 0)
-
-ROW_NEWBCAST = range(0x150, 0x160)
-# By keyword, the value of dpp_ctrl for each argument. None is no argument.
-_LANE_MOVES: dict[str, Mapping[int | None, int]] = {
-    **{
-        name: {n: base + n for n in range(1, 16)}
-        for name, base in (("row_shl", 256), ("row_shr", 272), ("row_ror", 288))
-    },
-    **{name: {1: 0x130 + 4 * n} for n, name in enumerate(("wave_shl", "wave_rol", "wave_shr", "wave_ror"))},
-    "row_mirror": {None: 0x140},
-    "row_half_mirror": {None: 0x141},
-    "row_bcast": {15: 0x142, 31: 0x143},
-    "row_newbcast": dict(zip(range(16), ROW_NEWBCAST, strict=True)),
-}
-DPP_KEYWORDS = ("quad_perm", *_LANE_MOVES)
-
-
-def _arguments(call: Call, counts: tuple[int, ...], usage: str) -> tuple[Node, ...]:
-    if len(call.arguments) not in counts:
-        refuse(f"write {usage}", call)
-    return call.arguments
-
-
-def _is_call(node: Node, function: str) -> Call | None:
-    return node if isinstance(node, Call) and node.function == function else None
 
 
 def _terms(node: Node) -> Iterator[Node]:
@@ -101,7 +72,7 @@ def read_waitcnt(node: Node, context: Context) -> int:
             refuse(f"CDNA has no counter {name}{hint}", term)
         field = COUNTERS[name]
         limit = extract(field, _NO_WAIT)
-        (argument,) = _arguments(term, (1,), f"{name}(count)")
+        (argument,) = arguments(term, (1,), f"{name}(count)")
         if name == term.function:
             count = context.bounded(argument, name, 0, limit)
         else:
@@ -120,9 +91,9 @@ def hardware_registers(target: Target) -> Mapping[str, int]:
 
 
 def read_hwreg(node: Node, context: Context) -> int:
-    if not (call := _is_call(node, "hwreg")):
+    if not (call := as_call(node, "hwreg")):
         return context.bounded(node, "the operand", 0, 0xFFFF)
-    register, *part = _arguments(call, (1, 3), "hwreg(register) or hwreg(register, first bit, bits)")
+    register, *part = arguments(call, (1, 3), "hwreg(register) or hwreg(register, first bit, bits)")
     number = context.choice(register, "hardware register", hardware_registers(context.target), 63)
     first = context.bounded(part[0], "the first bit", 0, 31) if part else 0
     width = context.bounded(part[1], "the number of bits", 1, 32) if part else 32
@@ -143,9 +114,9 @@ def _message_parts(message: int, operation: int) -> int:
 
 
 def read_sendmsg(node: Node, context: Context) -> int:
-    if not (call := _is_call(node, "sendmsg")):
+    if not (call := as_call(node, "sendmsg")):
         return context.bounded(node, "the operand", 0, 0xFFFF)
-    first, *rest = _arguments(call, (1, 2, 3), "sendmsg(message, operation, stream); the last two are optional")
+    first, *rest = arguments(call, (1, 2, 3), "sendmsg(message, operation, stream); the last two are optional")
     message = context.choice(first, "message", _MESSAGES, 15)
     operations = _MESSAGE_OPERATIONS.get(message, {})
     operation = context.choice(rest[0], "operation of this message", operations, 7) if rest else 0
@@ -170,7 +141,7 @@ def show_sendmsg(value: int, target: Target) -> str:
 
 
 def read_gpr_idx(node: Node, context: Context) -> int:
-    if not (call := _is_call(node, "gpr_idx")):
+    if not (call := as_call(node, "gpr_idx")):
         return context.bounded(node, "the index mode", 0, 15)
     modes = [context.choice(argument, "index mode", _INDEXED) for argument in call.arguments]
     if len(set(modes)) < len(modes):
@@ -182,78 +153,6 @@ def show_gpr_idx(value: int, target: Target) -> str:
     if value >> len(_INDEXED):
         return hex(value)
     return f"gpr_idx({','.join(name for name, bit in _INDEXED.items() if value >> bit & 1)})"
-
-
-def _quad(lanes: tuple[Node, ...], context: Context) -> int:
-    return sum(context.bounded(lane, "a lane of a quad", 0, 3) << 2 * n for n, lane in enumerate(lanes))
-
-
-def _show_quad(value: int) -> str:
-    return ",".join(str(value >> shift & 3) for shift in range(0, 8, 2))
-
-
-def _group_size(node: Node, low: int, high: int, context: Context) -> int:
-    size = context.bounded(node, "the group size", low, high)
-    if size.bit_count() != 1:
-        refuse("the group size must be a power of two", node)
-    return size
-
-
-def _read_bitmask(node: Node) -> int:
-    if not isinstance(node, String) or len(node.text) != 5 or not set(node.text) <= set(_LANE_BIT_RULES):
-        refuse('the mask is five of the characters 0, 1, p and i in quotes, such as "01pi0"', node)
-    return sum(_LANE_BIT_RULES[rule] << bit for bit, rule in enumerate(reversed(node.text)))
-
-
-def read_swizzle(node: Node, context: Context) -> int:
-    if not (call := _is_call(node, "swizzle")):
-        return context.bounded(node, "offset", 0, 0xFFFF)
-    if not call.arguments:
-        refuse("write swizzle(mode, ...)", call)
-    mode, *values = call.arguments
-    count = context.choice(mode, "swizzle mode", _SWIZZLE_ARGUMENTS)
-    assert isinstance(mode, Name)
-    _arguments(call, (count + 1,), f"{count} more argument{'s' * (count > 1)} after {mode.text}")
-    match mode.text:
-        case "QUAD_PERM":
-            return _QUAD | _quad(tuple(values), context)
-        case "BITMASK_PERM":
-            return _read_bitmask(values[0])
-        case "BROADCAST":
-            size = _group_size(values[0], 2, 32, context)
-            return 32 - size | context.bounded(values[1], "the lane", 0, size - 1) << 5
-        case "SWAP":
-            return 31 | _group_size(values[0], 1, 16, context) << 10
-        case "REVERSE":
-            return 31 | _group_size(values[0], 2, 32, context) - 1 << 10
-        case "FFT":
-            return _FFT | context.bounded(values[0], "the FFT pattern", 0, 31)
-    direction = context.bounded(values[0], "the direction", 0, 1)
-    return _ROTATE | direction << 10 | context.bounded(values[1], "the distance", 0, 31) << 5
-
-
-def _show_bitmask(value: int) -> str:
-    keep, force, invert = value & 31, value >> 5 & 31, value >> 10 & 31
-    if keep == 31 and not force and invert.bit_count() == 1:
-        return f"SWAP,{invert}"
-    if keep == 31 and not force and invert and (invert + 1).bit_count() == 1:
-        return f"REVERSE,{invert + 1}"
-    size = 32 - keep
-    if size > 1 and size.bit_count() == 1 and force < size and not invert:
-        return f"BROADCAST,{size},{force}"
-    from_zero, from_one = force ^ invert, (keep | force) ^ invert
-    rules = ("0pi1"[(from_zero >> bit & 1) * 2 + (from_one >> bit & 1)] for bit in reversed(range(5)))
-    return f'BITMASK_PERM,"{"".join(rules)}"'
-
-
-def show_swizzle(value: int, target: Target) -> str:
-    if value >= _FFT:
-        return f"swizzle(FFT,{value & 31})"
-    if value >= _ROTATE:
-        return f"swizzle(ROTATE,{value >> 10 & 1},{value >> 5 & 31})"
-    if value >> 8 == _QUAD >> 8:
-        return f"swizzle(QUAD_PERM,{_show_quad(value)})"
-    return str(value) if value >= _QUAD else f"swizzle({_show_bitmask(value)})"
 
 
 def read_format(node: Node, context: Context) -> tuple[int, int]:
@@ -274,30 +173,3 @@ def show_format(data: int, number: int) -> str:
     parts = zip((data, number), _DEFAULT_FORMATS, (DATA_FORMATS, NUMBER_FORMATS), strict=True)
     names = [str(name_of(value, table)) for value, default, table in parts if value != default]
     return f"format:[{','.join(names)}]" if names else ""
-
-
-def read_dpp_ctrl(node: Name | Named, context: Context) -> int:
-    keyword, argument = (node.name, node.value) if isinstance(node, Named) else (node.text, None)
-    if keyword == "quad_perm":
-        if not isinstance(argument, Array) or len(argument.items) != 4:
-            refuse("quad_perm takes four lanes, such as quad_perm:[1,0,3,2]", node)
-        return _quad(argument.items, context)
-    choices = _LANE_MOVES[keyword]
-    value = choices.get(None if argument is None else context.integer(argument))
-    if value is None:
-        first, *others = choices
-        span = f" {'to' if len(others) > 1 else 'or'} {others[-1]}" if others else ""
-        refuse(f"{keyword} takes {'no value' if first is None else first}{span}", node)
-    if value in ROW_NEWBCAST and context.target.generation < GFX90A.generation:
-        refuse(f"row_newbcast needs {GFX90A} or later", node)
-    return value
-
-
-def show_dpp_ctrl(value: int) -> str:
-    if value < 256:
-        return f"quad_perm:[{_show_quad(value)}]"
-    for keyword, choices in _LANE_MOVES.items():
-        for argument, number in choices.items():
-            if number == value:
-                return keyword if argument is None else f"{keyword}:{argument}"
-    return f"dpp_ctrl:{value:#x}"
