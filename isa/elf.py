@@ -32,7 +32,7 @@ _VERSION_2_KERNEL = "STT_LOOS"
 _PROCESSORS = {0x30: "gfx908", 0x3F: "gfx90a", 0x4C: "gfx942", 0x4F: "gfx950", 0x59: "gfx9-4-generic"}
 _LOADED_TYPES = {"SHT_PROGBITS", "SHT_NOBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY"}
 _UNUSED_SECTIONS = {".relro_padding", ".eh_frame", ".eh_frame_hdr"}
-_METADATA_NOTE = 32
+_METADATA_NOTE: tuple[object, object] = ("AMDGPU", 32)
 _RELOCATION_TYPES = dict(RELOCATIONS.values())
 _R_NONE, _R_RELATIVE64, _R_REL16 = 0, 13, 14
 
@@ -137,7 +137,7 @@ class _Reader:
     def _metadata(self) -> Iterator[object]:
         for section in self.sections:
             for note in section.iter_notes() if isinstance(section, NoteSection) else ():
-                if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:
+                if (note["n_name"], note["n_type"]) == _METADATA_NOTE:
                     yield msgpack.unpackb(note["n_descdata"], unicode_errors="replace")
 
     def _processor(self, documents: list[object]) -> str:

@@ -90,10 +90,16 @@ class Symbol(NamedTuple):
     missing: bool = False
 
 
+def _joins_text(section: OpenSection) -> bool:
+    """As with ld.lld, the section of an inline function or a template ends up in `.text`."""
+    return section.address is None and section.executable and f"{section.name}.".startswith(".text.")
+
+
 class Linker:
     def __init__(self, sections: Iterable[OpenSection]) -> None:
         """Gives an address to each section that has none: `.text` comes first, at 0."""
-        self.sections = sorted(sections, key=lambda section: section.name != ".text")
+        self.sections = sorted(sections, key=lambda section: (not _joins_text(section), section.name != ".text"))
+        self._text_parts = [section for section in self.sections if _joins_text(section)]
         self.pointers: list[int] = []
         self.undefined: dict[int, str] = {}
         self._end = 0
@@ -104,9 +110,10 @@ class Linker:
 
     def _place(self, section: OpenSection) -> None:
         if section.address is None:
-            alignment = max(section.alignment, _SECTION_GAP)
-            section.address = -(-self._end // alignment) * alignment
-        self._end = max(self._end, section.address + len(section.data) + _SECTION_GAP)
+            gap = 0 if _joins_text(section) else _SECTION_GAP
+            alignment = max(section.alignment, gap, 4)
+            section.address = -(-(self._end + gap) // alignment) * alignment
+        self._end = max(self._end, section.address + len(section.data))
         check_image_size(self._end)
 
     def _got_slot(self, symbol: Symbol) -> Symbol:
@@ -143,15 +150,32 @@ class Linker:
             raise Error(f"the branch target is {dwords:,} dwords away, but a branch reaches only 32,767")
         section.patch(offset, 2, dwords)
 
+    def _joined_sections(self) -> list[OpenSection]:
+        text = OpenSection(".text", executable=True, address=0)
+        for part in self._text_parts:
+            text.data += bytes(part.start - len(text.data)) + part.data
+        others = [*self.sections[len(self._text_parts) :], self._got]
+        return [text, *others] if self._text_parts else others
+
     def program(
-        self, name: str, target: Target, symbols: Mapping[str, int], entries: Mapping[str, metadata.Metadata]
+        self,
+        name: str,
+        target: Target,
+        symbols: Mapping[str, int],
+        entries: Mapping[str, metadata.Metadata],
+        functions: Iterable[str] = (),
     ) -> Program:
+        """Where there is no descriptor, the kernels are `functions`, or else the code as a whole."""
         sections = tuple(
             Section(section.name, section.start, bytes(section.data), section.writable, section.executable)
-            for section in sorted((*self.sections, self._got), key=lambda section: section.start)
+            for section in sorted(self._joined_sections(), key=lambda section: section.start)
             if section.data or section.name == ".text"
         )
-        kernels = _described_kernels(sections, target, symbols, entries) or _bare_kernel(sections, symbols, entries)
+        kernels = (
+            _described_kernels(sections, target, symbols, entries)
+            or tuple(_kernel(each, symbols[each], None, entries.get(each)) for each in functions if each in symbols)
+            or _bare_kernel(sections, symbols, entries)
+        )
         return Program(name, target, sections, symbols, kernels, tuple(sorted(self.pointers)), undefined=self.undefined)
 
 

@@ -35,7 +35,10 @@ def load_program(
         if symbols:
             raise Error(f"{name} is a code object, so symbols cannot be defined for it")
         return read_code_object(data, name, find_target(target) if target else None)
-    return assemble_program(decode_text(data, name), target, name=name, symbols=symbols, include_dirs=include_dirs)
+    program = assemble_program(decode_text(data, name), target, name=name, symbols=symbols, include_dirs=include_dirs)
+    if not any(section.executable and section.data for section in program.sections):
+        raise Error(f"{name} has no instructions")
+    return program
 
 
 def assemble_program(

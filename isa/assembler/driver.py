@@ -17,9 +17,10 @@ from cdna_emu.isa.assembler.kernels import Kernels, TargetChanged, TargetChoice
 from cdna_emu.isa.assembler.macros import Macros
 from cdna_emu.isa.assembler.operators import signed64
 from cdna_emu.isa.assembler.origins import Origins
+from cdna_emu.isa.assembler.pasted import tidy
 from cdna_emu.isa.assembler.reader import Directive, Handlers, Reader
 from cdna_emu.isa.assembler.sections import Sections
-from cdna_emu.isa.assembler.source import Line
+from cdna_emu.isa.assembler.source import Line, split_lines, strip_comments
 from cdna_emu.isa.assembler.symbols import Symbols
 from cdna_emu.isa.assembler.syntax import Node, Number
 from cdna_emu.isa.errors import AssemblyError, Error, did_you_mean
@@ -68,7 +69,6 @@ class _Assembler:
         self.fixups = Fixups(self.reader, self.symbols)
         self.conditions = Conditions(self.reader, self.symbols)
         self.macros = Macros(self.reader, self.symbols, self.conditions)
-        self.includes = Includes(self.reader, self.conditions, self.sections, self.symbols, include_dirs)
         self.kernels = Kernels(self.reader, self.sections, self.symbols, self.fixups, self.target)
         self.instructions = Instructions(self.reader, self.sections, self.symbols, self.fixups, self.target)
         self.handlers: Handlers = {
@@ -78,19 +78,24 @@ class _Assembler:
             ".weak": self._declare_weak,
             ".end": _end,
         }
+        includes = Includes(self.reader, self.conditions, self.sections, self.symbols, include_dirs)
         data = Data(self.sections, self.symbols, self.fixups)
-        for part in (self.sections, self.origins, self.conditions, self.macros, self.includes, self.kernels, data):
+        for part in (self.sections, self.origins, self.conditions, self.macros, includes, self.kernels, data):
             self.handlers |= part.handlers()
 
     def assemble(self, text: str, symbols: Mapping[str, int]) -> Program:
         try:
             self._predefine(symbols)
-            self._read(text)
-            return self._link()
+            rows = self.reader.files[self.name] = split_lines(text)
+            listing = tidy(text, rows, self.name, self.target.chosen)
+            self._read(strip_comments(listing.rows, self.name))
+            return self._link(listing.kernels)
         except RecursionError:
             raise self.reader.locate(Error("the expression, or the symbols in it, nest too deeply")) from None
         except Error as error:
-            raise self.reader.locate(error) from None
+            from cdna_emu.isa.assembler.foreign import name_the_language
+
+            raise name_the_language(self.reader.locate(error), text) from None
 
     def _predefine(self, symbols: Mapping[str, int]) -> None:
         for name, file in _REGISTER_COUNTS.items():
@@ -105,14 +110,14 @@ class _Assembler:
     def _version_digit(self, place: int) -> int:
         return int(self.target.get().name.removeprefix("gfx")[place], 16)
 
-    def _read(self, text: str) -> None:
+    def _read(self, lines: list[Line]) -> None:
         try:
-            self.conditions.run(self.includes.read(text, self.name), ())
+            self.conditions.run(lines, ())
         except _End:
             self.reader.callers = ()
         self.kernels.check_closed()
 
-    def _link(self) -> Program:
+    def _link(self, functions: list[str]) -> Program:
         nowhere = self.reader.line = Line(self.name, 0, "")
         linker = Linker(section for section in self.sections.by_name.values() if section.loaded)
         self.fixups.apply(linker)
@@ -122,7 +127,7 @@ class _Assembler:
             for name, label in self.symbols.labels.items()
             if isinstance(label.anchor, OpenSection) and label.anchor.loaded
         }
-        program = linker.program(self.name, self.target.get(), addresses, self.kernels.entries)
+        program = linker.program(self.name, self.target.get(), addresses, self.kernels.entries, functions)
         return replace(program, lines=self.instructions.lines(), files=self.reader.files)
 
     def _process(self, code: str) -> None:

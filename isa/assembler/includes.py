@@ -1,4 +1,4 @@
-"""Source files, and the directives that bring in other files."""
+"""The directives that bring in other files."""
 
 from __future__ import annotations
 
@@ -28,11 +28,6 @@ class Includes:
     def handlers(self) -> Handlers:
         return {".include": self._include, ".incbin": self._include_bytes}
 
-    def read(self, text: str, file: str) -> list[Line]:
-        rows = self._reader.files[file] = split_lines(text)
-        lines = self._lines[file] = strip_comments(rows, file)
-        return lines
-
     def _find(self, name: str, column: int) -> str:
         folders = dict.fromkeys((os.path.dirname(self._reader.line.file), *self._folders, ""))
         for folder in folders:
@@ -43,7 +38,10 @@ class Includes:
 
     def _include(self, directive: Directive) -> None:
         path = self._find(directive.string(), directive.column)
-        lines = self._lines[path] if path in self._lines else self.read(decode_text(read_file(path), path), path)
+        if path not in self._lines:
+            rows = self._reader.files[path] = split_lines(decode_text(read_file(path), path))
+            self._lines[path] = strip_comments(rows, path)
+        lines = self._lines[path]
         self._reader.charge(len(lines), sum(len(line.code) for line in lines))
         self._conditions.run(lines, self._reader.callers)
 

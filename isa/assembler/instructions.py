@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from cdna_emu.isa.assembler.fixups import Fixups
@@ -17,6 +18,11 @@ from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import FLAT_SCRATCH, Register
 from cdna_emu.isa.linker import OpenSection
 from cdna_emu.isa.program import Origin, SourceLine
+
+_UPPER_KEYWORD = r"""(?x) (?<![\w.$]) (?:
+    (?:[VSA]|ACC|TTMP)\d* | (?:VCC|EXEC|FLAT_SCRATCH|XNACK_MASK)(?:_LO|_HI|Z)? | M0 | SCC | SRC_\w+
+  | OFF | OFFEN | IDXEN | GLC | SLC | SC[01] | NT | LDS | GDS | CLAMP | ROW_\w+ | \w+(?=:|\()
+) (?![\w.$@])"""
 
 
 class Instructions:
@@ -51,10 +57,20 @@ class Instructions:
 
     def _encode(self, code: str) -> Encoded:
         self._used_symbols = False
-        encoded = encode_statement(parse_statement(code), self._target.get(), self._evaluate)
+        statement = parse_statement(self._lower_keywords(code) if code.lstrip()[:2].isupper() else code)
+        encoded = encode_statement(statement, self._target.get(), self._evaluate)
         if not self._used_symbols:
             self._without_symbols[code] = encoded
         return encoded
+
+    def _lower_keywords(self, code: str) -> str:
+        """A line whose mnemonic is in upper case may have its registers and modifiers so too."""
+        if "BRANCH" in code:
+            return code
+        self._used_symbols = True
+        return re.sub(
+            _UPPER_KEYWORD, lambda word: word[0] if self._symbols.is_defined(word[0]) else word[0].lower(), code
+        )
 
     def _evaluate(self, node: Node) -> int | None:
         self._used_symbols = True

@@ -29,23 +29,19 @@ class TargetChanged(Exception):
 class TargetChoice:
     def __init__(self, requested: Target | None) -> None:
         self.xnack = True
-        self._chosen = requested
+        self.chosen = requested
         self._assumed = False
 
     def get(self) -> Target:
-        if self._chosen is None:
+        if self.chosen is None:
             self._assumed = True
-        return self._chosen or DEFAULT_TARGET
+        return self.chosen or DEFAULT_TARGET
 
     def declare(self, target_id: str) -> None:
-        self._chosen = choose_target(target_id, self._chosen)
+        self.chosen = choose_target(target_id, self.chosen)
         self.xnack = self.xnack and "xnack-" not in target_id
-        if self._assumed and self._chosen != DEFAULT_TARGET:
-            raise TargetChanged(self._chosen)
-
-    @property
-    def is_open(self) -> bool:
-        return self._chosen is None
+        if self._assumed and self.chosen != DEFAULT_TARGET:
+            raise TargetChanged(self.chosen)
 
 
 class Kernels:
@@ -130,7 +126,7 @@ class Kernels:
         if document is None:
             return
         self.entries |= metadata.kernel_entries(document)
-        if self._target.is_open and (target_id := metadata.declared_target(document)):
+        if self._target.chosen is None and (target_id := metadata.declared_target(document)):
             self._target.declare(target_id)
 
 

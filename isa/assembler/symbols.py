@@ -169,6 +169,8 @@ class Symbols:
             return AssemblyError(f"there is no label {name[:-1]}: below this line", column=column)
         names = [each for each in (*self._definitions, *self.computed) if _HIDDEN not in each]
         hint = did_you_mean(name[:200], names[:_MOST_NAMES_TO_SEARCH])
+        if re.fullmatch(r"[VSA]\d+|VCC|EXEC|M0", name):
+            hint = f"; the register is written {name.lower()}"
         return AssemblyError(f"{name} is not defined{where}{hint}", column=column)
 
     def _evaluate(self, node: Node, final: bool) -> Value:
