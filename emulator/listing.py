@@ -81,6 +81,11 @@ class Listing:
         return self.site_at[self.addresses[site] + instruction.size]
 
     @cached_property
+    def distinct(self) -> list[Instruction]:
+        """Each instruction object once; the decoder shares one among equal bytes."""
+        return list({id(instruction): instruction for instruction in self.instructions}.values())
+
+    @cached_property
     def loops(self) -> list[range]:
         """The sites that each backward branch spans."""
         branches = [site for site, instruction in enumerate(self.instructions) if instruction.name in BRANCHES]

@@ -72,3 +72,4 @@ class Program:
     lines: Mapping[int, SourceLine] = field(default_factory=dict)  # by instruction address; empty for a binary
     files: Mapping[str, list[str]] = field(default_factory=dict)  # the lines of each source file
     undefined: Mapping[int, str] = field(default_factory=dict)  # by instruction address, a symbol that nothing defines
+    ecc: bool = True  # false if the code is for `sramecc-`

@@ -6,7 +6,21 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from cdna_emu.isa.lanes import Spilled, counting, when, U32, U64, Bool, Float, Value, concatenate, load, reserve, select, store
+from cdna_emu.isa.lanes import (
+    U32,
+    U64,
+    Bool,
+    Float,
+    Spilled,
+    Value,
+    concatenate,
+    counting,
+    load,
+    reserve,
+    select,
+    store,
+    when,
+)
 from cdna_emu.isa.lanes.emitter import emitter
 
 _BINARY = {"add", "sub", "mul", "div", "udiv", "and", "or", "xor", "shl"}
@@ -270,6 +284,10 @@ class Builder:
 
     def finish(self, status: U32 | int) -> None:
         self._statement(f"ret {_typed(U32.of(status))}", ends_block=True)
+
+    def load_latest(self, address: U64) -> U64:
+        """What another thread has put there, along with all that it wrote before."""
+        return U64(self._value(f"load atomic i64, {self._pointer(address)} acquire, align 8"))
 
     def fetch_add(self, address: U64, amount: U64) -> U64:
         """Atomic, and ordered with all other memory accesses."""
