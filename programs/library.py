@@ -93,12 +93,14 @@ class LibraryProgram(NamedTuple):
     def default_target(self) -> str:
         return DEFAULT_TARGET.name if DEFAULT_TARGET.name in self.targets else self.targets[0]
 
-    def prepare(self, target: str | None = None, seed: int = 0, dtype: str | None = None, **sizes: object) -> Case:
+    def prepare(
+        self, target: str | None = None, seed: int | None = 0, dtype: str | None = None, **sizes: object
+    ) -> Case:
         """Makes seeded inputs and their NumPy results. What is left out, or is None, takes its default."""
         from numpy.random import default_rng
 
         target, dtype, values = self._target(target), self._dtype(dtype), self._values(sizes)
-        random = default_rng(int(_SEED.read("seed", seed)))
+        random = default_rng(int(_SEED.read("seed", seed or 0)))
         make = getattr(import_module(f"cdna_emu.programs.references.{self.reference}"), self.name)
         problem = make(random, SimpleNamespace(target=target, dtype=dtype, **values))
         return Case(self.name, self.path, target, dtype, values, problem)

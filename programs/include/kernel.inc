@@ -52,8 +52,8 @@
 .set SGPRS_USED, 12
 
 .set v_thread, 0                                    ; the thread's index, if the workgroup has one dimension
-.set v_temp, 4                                      ; eight of them
-.set VGPRS_USED, 12
+.set v_temp, 4                                      ; nine of them
+.set VGPRS_USED, 13
 
 .set LDS_USED, 0
 
@@ -75,6 +75,15 @@
     .endif
     .set \name, VGPRS_USED
     .set VGPRS_USED, VGPRS_USED + (\count)
+.endm
+
+; Zeroes `count` VGPRs.
+.macro clear_vgprs first:req, count:req
+    .set _cleared, 0
+    .rept \count
+        v_mov_b32 v[\first+_cleared], 0
+        .set _cleared, _cleared + 1
+    .endr
 .endm
 
 ; Names the address of the next `bytes` of LDS.
@@ -102,7 +111,22 @@
     .if CDNA == 1
         v_mov_b32 v[\dst], v[\axis]
     .else
-        v_bfe_u32 v[\dst], v0, 10 * \axis, 10
+        v_bfe_u32 v[\dst], v0, 10 * (\axis), 10
+    .endif
+.endm
+
+; The thread's index in a workgroup of 1, 2 or 3 dimensions, x fastest. block_x and block_y are scalars.
+.macro thread_index dst:req, dimensions=1, block_x, block_y
+    work_item_id \dst, \dimensions-1
+    .if \dimensions == 3
+        work_item_id v_temp+8, 1
+        v_mul_u32_u24 v[\dst], \block_y, v[\dst]
+        v_add_u32 v[\dst], v[\dst], v[v_temp+8]
+    .endif
+    .if \dimensions >= 2
+        work_item_id v_temp+8, 0
+        v_mul_u32_u24 v[\dst], \block_x, v[\dst]
+        v_add_u32 v[\dst], v[\dst], v[v_temp+8]
     .endif
 .endm
 
@@ -111,8 +135,8 @@
 .macro divide quotient:req, remainder:req, value:req, divisor:req
     v_mul_u32_u24 v[\quotient], (0xfffff + (\divisor)) / (\divisor), \value
     v_lshrrev_b32 v[\quotient], 20, v[\quotient]
-    v_mul_u32_u24 v[v_temp+7], \divisor, v[\quotient]
-    v_sub_u32 v[\remainder], \value, v[v_temp+7]
+    v_mul_u32_u24 v[v_temp+8], \divisor, v[\quotient]
+    v_sub_u32 v[\remainder], \value, v[v_temp+8]
 .endm
 
 ; ---- The descriptor and the metadata --------------------------------------------------------------------------------

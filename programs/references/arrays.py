@@ -65,10 +65,3 @@ def product(a: Array, b: Array) -> Expected:
     a, b = a.astype(np.float64), b.astype(np.float64)
     # Rounding errors of either sign grow as the root of their number; the factor leaves room for a biased adder.
     return Expected(a @ b, np.abs(a) @ np.abs(b) * (2.0**-22 * np.sqrt(a.shape[-1])))
-
-
-def placed(result: Expected, output: Array, window: Any) -> Expected:
-    """`result` at `output[window]`, with the rest of `output` exactly as it is."""
-    values, tolerance = output.astype(np.float64), np.zeros(output.shape)
-    values[window], tolerance[window] = result
-    return Expected(values, tolerance)
