@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from cdna_emu.checks.paths import MOST_PARTNERS, Paths, paths_of
+from cdna_emu.checks.paths import MOST_PARTNERS, RETURN_ADDRESS, Paths, paths_of
 from cdna_emu.checks.suspects import Sighting, Suspect
 from cdna_emu.findings import Finding, Place
 from cdna_emu.isa.encoding.registers import register_name
@@ -16,10 +16,16 @@ from cdna_emu.isa.instruction import Instruction
 from cdna_emu.listing import Listing
 
 _LONGEST_NOP = 16
+_ENOUGH = 100  # wait states, for any rule
+_CALL_AND_RETURN = ("s_swappc_b64", "s_setpc_b64")
 
 
 def _wait_states(instruction: Instruction) -> int:
-    return instruction.modifiers["simm16"] % _LONGEST_NOP + 1 if instruction.name == "s_nop" else 1
+    if instruction.name == "s_nop":
+        return instruction.modifiers["simm16"] % _LONGEST_NOP + 1
+    # LLVM pads nothing across its calls and returns, so its figure there is 0.
+    is_compiled_call = instruction.name in _CALL_AND_RETURN and RETURN_ADDRESS in instruction.operands.values()
+    return _ENOUGH if is_compiled_call else 1
 
 
 class _Tracker:
@@ -32,7 +38,8 @@ class _Tracker:
 
     def follow(self, first: int) -> dict[int, Hazard]:
         """The sites that come too soon on some path."""
-        each, found = self._paths.accesses[first], {}
+        each = self._paths.accesses[first]
+        found: dict[int, Hazard] = {}
         for demand in demands(each.instruction.name, each.kind, each.passes, self._paths.listing.program.target):
             if registers := demand.side.registers(each):
                 self._follow(first, demand, registers, found)
@@ -58,7 +65,7 @@ class _Tracker:
                     return None
             return between, registers
 
-        self._paths.search(first, watched, scan)
+        self._paths.search(first, watched, scan, {})
 
 
 def suspects(listing: Listing) -> list[Suspect]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
@@ -15,15 +16,17 @@ from cdna_emu.isa.semantics.flow import BRANCHES, INDIRECT_JUMPS, NO_FALL_THROUG
 from cdna_emu.listing import Listing
 
 # One instruction is paired with no more than its nearest this many, which keeps the suspects linear in the code.
-MOST_PARTNERS = 64
+MOST_PARTNERS = 32
+RETURN_ADDRESS = Register("s", 30, 2)  # in LLVM's calling convention
 
 # Takes straight-line sites, a distance and the registers still watched. Gives the last two as they are after
 # those sites, or None if nothing further on this path can matter.
 Scan: TypeAlias = Callable[[range, int, int], tuple[int, int] | None]
+# The least distance at which a search has been to a site with these registers.
+Scanned: TypeAlias = dict[tuple[int, int], int]
 
 _CALLS = frozenset(("s_call_b64", "s_swappc_b64"))
 _JUMPS = BRANCHES | INDIRECT_JUMPS | NO_FALL_THROUGH
-_RETURN_ADDRESS = Register("s", 30, 2)  # in LLVM's calling convention
 _ADDRESS_ARITHMETIC: dict[str, Callable[..., int]] = {
     "s_mov_b32": operator.pos,
     "s_add_u32": operator.add,
@@ -46,6 +49,8 @@ class Paths:
         jumps = [site for site, each in enumerate(instructions) if each.name in _JUMPS or not each.size]
         self._exits: dict[int, Sequence[int]] = {site: self._direct_exits(site) for site in jumps}
         self._labelled = {site for exits in self._exits.values() for site in exits}
+        self._go_anywhere: set[int] = set()
+        self._known_users: dict[int, list[int]] = {}
         starts = self._labelled.copy()
         for site in jumps:
             if instructions[site].name in INDIRECT_JUMPS:
@@ -66,7 +71,8 @@ class Paths:
                 return self._return_sites
             if jump.name == "s_swappc_b64":
                 return self._function_entries
-        return self._everywhere
+        self._go_anywhere.add(site)
+        return self._direct_exits(site)
 
     def _constant_target(self, jump: int) -> int | None:
         """Where a jump goes, if the straight line before it adds constants to s_getpc. The low dword tells."""
@@ -98,7 +104,7 @@ class Paths:
 
     @cached_property
     def _link_registers(self) -> set[Register | Constant]:
-        return {_RETURN_ADDRESS, *(self.listing.instructions[site].operands["dst"] for site in self._calls)}
+        return {RETURN_ADDRESS, *(self.listing.instructions[site].operands["dst"] for site in self._calls)}
 
     @cached_property
     def _return_sites(self) -> list[int]:
@@ -109,13 +115,15 @@ class Paths:
         """Named places, and those that no other instruction leads to."""
         program, site_at = self.listing.program, self.listing.site_at
         named = {site_at.get(address) for name, address in program.symbols.items() if not name.startswith(".L")}
-        orphans = {site + 1 for site in self._exits} - self._labelled - set(self._return_sites)
-        entries = (named | orphans | {0}) - {site_at.get(kernel.entry) for kernel in program.kernels}
-        return [site for site in self._everywhere if site in entries]
+        orphans = {0, *(site + 1 for site in self._exits)} - self._labelled - set(self._return_sites)
+        entries = {self._past_padding(site) for site in range(len(self.listing)) if site in named or site in orphans}
+        return sorted(entries - {site_at.get(kernel.entry) for kernel in program.kernels})
 
-    @cached_property
-    def _everywhere(self) -> range:
-        return range(len(self.listing))
+    def _past_padding(self, site: int) -> int:
+        """Alignment fills the gap before a kernel with s_nop, which would lead into it."""
+        while self.listing.instructions[site].name == "s_nop":
+            site += 1
+        return site
 
     def _find_run_ends(self, starts: set[int]) -> list[int]:
         """For each site, the end of the straight line that it is in."""
@@ -124,18 +132,27 @@ class Paths:
             ends += [end] * (end - len(ends))
         return ends
 
-    def search(self, first: int, registers: int, scan: Scan) -> None:
+    def _users(self, registers: int) -> list[int]:
+        if registers not in self._known_users:
+            self._known_users[registers] = [site for site, bits in enumerate(self.touches) if bits & registers]
+        return self._known_users[registers]
+
+    def search(self, first: int, registers: int, scan: Scan, scanned: Scanned) -> None:
         """Scans the paths that follow a site, nearest first. A place is scanned again only at a smaller distance."""
-        least: dict[tuple[int, int], int] = {}
         waiting = deque([(first, 0, registers)])
         while waiting:
             last, distance, registers = waiting.popleft()
             for start in self._exits.get(last, (last + 1,)):
-                if distance < least.get((start, registers), distance + 1):
-                    least[start, registers] = distance
+                if distance < scanned.get((start, registers), distance + 1):
+                    scanned[start, registers] = distance
                     end = self._run_ends[start]
                     if after := scan(range(start, end), distance, registers):
                         waiting.append((end - 1, *after))
+            if last in self._go_anywhere:  # the shortest way to a user is then to land on it
+                users = self._users(registers)
+                following = bisect(users, last)
+                for site in users[following:] + users[:following]:
+                    scan(range(site, site + 1), distance, registers)
 
     def line_before(self, site: int) -> range:
         """The sites that every wave passes just before this one, nearest first."""

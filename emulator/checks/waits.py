@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from cdna_emu.checks.paths import MOST_PARTNERS, Paths, paths_of
+from cdna_emu.checks.paths import MOST_PARTNERS, Paths, Scanned, paths_of
 from cdna_emu.checks.suspects import Sighting, Suspect
 from cdna_emu.findings import Finding, Place
+from cdna_emu.isa.effects import names
 from cdna_emu.isa.encoding.fields import extract
 from cdna_emu.isa.encoding.registers import register_name
 from cdna_emu.isa.encoding.symbolic import COUNTERS
-from cdna_emu.isa.hazards.access import Access, first_range
+from cdna_emu.isa.hazards.access import first_range
 from cdna_emu.isa.instruction import Instruction
 from cdna_emu.isa.semantics.flow import MOST_PENDING, QUEUES, Queue
 from cdna_emu.listing import Listing
@@ -28,6 +29,7 @@ _COUNTER = {
 _NO_WAIT = {"vmcnt": MOST_PENDING[Queue.VECTOR], "lgkmcnt": MOST_PENDING[Queue.LDS]}
 # A load in this queue lands after one in that, so it may take over the register.
 _LANDS_AFTER = {Queue.VECTOR: Queue.VECTOR, Queue.FLAT_VECTOR: Queue.VECTOR, Queue.LDS: Queue.LDS}
+_SCALAR_LOADS = names("s_{,buffer_}load_dword{,x2,x4,x8,x16}")
 _MOST_RELATED = 3
 _JOINS = -1  # the event of an instruction that joins a queue. That of a wait is its count
 
@@ -59,11 +61,18 @@ class _Tracker:
             for each in paths.listing.instructions
         ]
 
-    def _takes_over(self, later: Access, registers: int) -> bool:
-        queues = QUEUES.get(later.instruction.family, ())
-        return not later.reads & registers and _LANDS_AFTER.get(self._queue) in queues
+    def _takes_over(self, load: int, site: int, registers: int) -> bool:
+        """Whether a later load may fill the same registers: it lands second, or it fetches the same scalars."""
+        accesses = self._paths.accesses
+        earlier, later = accesses[load], accesses[site]
+        if later.reads & registers:
+            return False
+        if self._queue == Queue.SCALAR and later.instruction == earlier.instruction:
+            in_line = load in self._paths.line_before(site) and later.instruction.name in _SCALAR_LOADS
+            return in_line and not any(each.writes & earlier.reads for each in accesses[load:site])
+        return _LANDS_AFTER.get(self._queue) in QUEUES.get(later.instruction.family, ())
 
-    def follow(self, load: int) -> _Reach:
+    def follow(self, load: int, scanned: Scanned) -> _Reach:
         """A path ends at its first use: a run that gets further has either waited or been reported there."""
         accesses, touches, events = self._paths.accesses, self._paths.touches, self.events
         most = MOST_PENDING.get(self._queue, 1)
@@ -79,7 +88,7 @@ class _Tracker:
                     waits[site] = min(later, waits.get(site, later))
                     return None
                 if touches[site] & registers:
-                    if not self._takes_over(accesses[site], registers):
+                    if not self._takes_over(load, site, registers):
                         uses[site] = min(later, uses.get(site, later))
                         return None
                     registers &= ~accesses[site].writes
@@ -91,7 +100,7 @@ class _Tracker:
                         return None
             return later, registers
 
-        self._paths.search(load, accesses[load].writes, scan)
+        self._paths.search(load, accesses[load].writes, scan, scanned)
         return _Reach(uses, waits)
 
 
@@ -105,7 +114,12 @@ def suspects(listing: Listing) -> list[Suspect]:
     found = []
     for queue, sites in loads.items():
         tracker = _Tracker(paths, queue)
-        found += [Suspect(load, use, queue) for load in sites for use in tracker.follow(load).uses]
+        harmless: dict[int, Scanned] = {}  # where earlier loads to the same registers met no use
+        for load in sites:
+            registers = paths.accesses[load].writes
+            if uses := tracker.follow(load, harmless.setdefault(registers, {})).uses:
+                found += [Suspect(load, use, queue) for use in uses]
+                del harmless[registers]
     return found
 
 
@@ -149,17 +163,20 @@ def _group(paths: Paths, seen: Mapping[Suspect, Sighting]) -> list[_MissingWait]
     trackers = {queue: _Tracker(paths, queue) for queue in {pair[2] for pair in pairs}}
     missing: dict[int, _MissingWait] = {}
 
-    def covering_wait(load: int, queue: Queue, use: int) -> tuple[int, Queue, int] | None:
-        reach = trackers[queue].follow(load)
-        site = max((site for site in reach.waits if site in missing), default=None)
-        if site is None or use in reach.uses or (_weak_wait(paths, load, queue, use) or 0) > site:
-            return None
-        return site, queue, reach.waits[site]
+    def earlier_covers(loads: Iterable[tuple[int, Queue]], use: int) -> list[tuple[int, Queue, int]]:
+        """For each load, the supposed wait that covers it and the count for that. Empty if one is left over."""
+        covers = []
+        for load, queue in loads:
+            reach = trackers[queue].follow(load, {})
+            site = max((site for site in reach.waits if site in missing), default=None)
+            if site is None or use in reach.uses or (_weak_wait(paths, load, queue, use) or 0) > site:
+                return []
+            covers.append((site, queue, reach.waits[site]))
+        return covers
 
     for use, group in groupby(pairs, key=lambda pair: pair[0]):
         loads = {(load, queue): sighting for _, load, queue, sighting in group}
-        covers = [cover for load, queue in loads if (cover := covering_wait(load, queue, use))]
-        if len(covers) == len(loads):
+        if covers := earlier_covers(loads, use):
             missing[max(covers)[0]].later_uses.append(use)
             for site, queue, later in covers:
                 missing[site].later_needs.append((queue, later))
