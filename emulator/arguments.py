@@ -116,8 +116,8 @@ class Packer:
             self.element_types[name] = type_name(value)
             return (self._space.add(name, data) + first).to_bytes(_POINTER_BYTES, "little"), _POINTER_BYTES
         if isinstance(value, tuple):
-            data, alignment = self._struct(value, f"{name}, field ")
-            return data + bytes(-len(data) % alignment), alignment
+            fields, alignment = self._struct(value, f"{name}, field ")
+            return fields + bytes(-len(fields) % alignment), alignment
         if isinstance(value, bytes | bytearray):
             return value, 1
         if isinstance(value, np.generic) and not isinstance(value, np.str_) and not value.dtype.hasobject:

@@ -13,7 +13,7 @@ from cdna_emu.checks.faults import explain_fault, refusal
 from cdna_emu.checks.hang import HangWatch
 from cdna_emu.engine.address_space import AddressSpace
 from cdna_emu.engine.code import Code, Plan
-from cdna_emu.engine.state import ALIGNMENT, NEVER, Status, aligned_zeros
+from cdna_emu.engine.state import ALIGNMENT, NEVER, Array, Status, aligned_zeros
 from cdna_emu.engine.worker import Poison, Worker, wave_templates
 from cdna_emu.findings import Finding
 from cdna_emu.isa.semantics.machine import Unsupported
@@ -42,15 +42,18 @@ class Execution:
         self, launch: Launch, plan: Plan, space: AddressSpace | None = None, poison: Poison | None = None
     ) -> None:
         kernel = launch.kernel
-        self.launch, self.plan, self.space, self.poison = launch, plan, space or launch.space, poison or Poison()
-        self.code = kernel.code(plan)
+        self.launch: Launch = launch
+        self.plan: Plan = plan
+        self.space: AddressSpace = space or launch.space
+        self.poison: Poison = poison or Poison()
+        self.code: Code = kernel.code(plan)
         self.stepping_code: Code | None = None  # for the waves that an observer has picked
-        self.regions = self.space.table()
-        self.templates = wave_templates(
+        self.regions: Array = self.space.table()
+        self.templates: Array = wave_templates(
             self.code, launch.start, kernel.listing.entry, launch.lds_bytes, len(self.regions), self.poison
         )
-        self.ordered_seats = 0 if kernel.may_wait_for_other_groups else launch.threads
-        self.queue = aligned_zeros(np.uint64, 1 + (self.ordered_seats or _MOST_RESIDENT), ALIGNMENT // 8)
+        self.ordered_seats: int = 0 if kernel.may_wait_for_other_groups else launch.threads
+        self.queue: Array = aligned_zeros(np.uint64, 1 + (self.ordered_seats or _MOST_RESIDENT), ALIGNMENT // 8)
         self.queue[1:] = NEVER
         self.workers: list[Worker] = []
         self.first_pause = NEVER  # the workgroup at whose start a new worker stops

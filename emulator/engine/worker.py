@@ -103,7 +103,7 @@ class Worker:
         ]
         if execution.plan.instruments.lds_log:
             self._add_lds_log(execution)
-        if execution.plan.instruments.journal:
+        if execution.plan.instruments.journal or execution.stepping_code:
             self._journal = aligned_zeros(JOURNAL_ENTRY, _JOURNAL_ENTRIES + _ENTRIES_PER_INSTRUCTION)
             self._journal_start = host_address(self._journal)
             self._point_to(journal_cursor=self._journal, journal_end=self._journal[_JOURNAL_ENTRIES:])
