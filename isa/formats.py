@@ -44,6 +44,8 @@ class FloatFormat(NamedTuple):
         """The number in the low bits of `code`, exactly."""
         if self is FLOAT16 and emitter().has_half_conversions:
             return F32.emit("from_half", code.count, code.to(U16))
+        if self is BF8:
+            return FLOAT16.decode(code << 8)
         if self is BFLOAT16:
             return (code << 16).view(F32)
         magnitude = code & self.sign_bit - 1
@@ -66,8 +68,8 @@ class FloatFormat(NamedTuple):
         """
         nearest = rounding is Rounding.NEAREST_EVEN
         bits = value.view(U32)
-        if self is FLOAT16 and nearest and not saturate and emitter().has_half_conversions:
-            return U16.emit("to_half", value.count, value).to(U32)
+        if self is FLOAT16 and (nearest or rounding is Rounding.TOWARD_ZERO) and emitter().has_half_conversions:
+            return _half_by_host(value, truncate=not nearest, saturate=saturate)
         if self is BFLOAT16 and nearest and not saturate:
             return select(value.is_nan(), bits | 1 << 22, self._with_nearest_carry(bits)) >> 16
         negative, magnitude = bits.view(I32) < 0, bits & 0x7FFFFFFF
@@ -119,6 +121,16 @@ class FloatFormat(NamedTuple):
             inexact = (dropped != 0) | ((shift >= 32) & (significand != 0))
             up = inexact & (negative if rounding is Rounding.DOWN else ~negative)
         return code + up.to(U32)
+
+
+def _half_by_host(value: F32, truncate: bool, saturate: bool) -> U32:
+    """The host rounds to nearest even, so any other result is first made exact."""
+    if truncate or saturate:
+        limited = value.clip(-65504.0, 65504.0)
+        if truncate:
+            limited = (((limited * 2.0**24).trunc() * 2.0**-24).view(U32) & -1 << 13).view(F32)
+        value = select(value.is_finite(), limited, value)
+    return U16.emit("to_half", value.count, value).to(U32)
 
 
 FLOAT16 = FloatFormat("float16", 5, 10, 15, "ieee")

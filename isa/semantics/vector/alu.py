@@ -20,7 +20,7 @@ class Rule(Flag):
 
     NONE = 0
     ROUNDS = auto()  # its arithmetic rounds as MODE says
-    NEAREST = auto()  # a narrow float result rounds to nearest even, whatever MODE says
+    NEAREST = auto()  # its result rounds to nearest even, whatever MODE says
     TOWARD_ZERO = auto()  # or toward zero
     OWN_NANS = auto()  # the NaNs that the definition gives are final
     SEES_SIGNALS = auto()  # a signalling f16 NaN reaches the general variant as it is
@@ -36,8 +36,9 @@ class Rule(Flag):
     KEEPS_DENORMALS = KEEPS_INPUTS | KEEPS_OUTPUTS
 
 
-# Fields whose value changes nothing for an operand that does not ask for them.
-_HARMLESS = frozenset(("op_sel_hi", "omod"))
+# Fields that change nothing for an operand that does not ask for them: a whole dword has no half to select.
+_HARMLESS = frozenset(("op_sel", "op_sel_hi", "omod"))
+_OUTPUT_FACTORS = {1: 2.0, 2: 4.0, 3: 0.5}
 
 
 class Alu:
@@ -46,8 +47,8 @@ class Alu:
     def __init__(self, machine: Machine, rules: Rule, sources: Sequence[Kind], result: Kind) -> None:
         self.machine, self.rules, self.sources, self.result = machine, rules, sources, result
         self.shape, self.mode = machine.shape, machine.shape.mode
-        self.rounding = self._rounding()
-        self.host_rounding = self.rounding if Rule.ROUNDS in rules else Rounding.NEAREST_EVEN
+        self.rounding, self.output_factor = self._rounding(), self._output_factor()
+        self.host_rounding = self.rounding if Rule.ROUNDS in rules or self.output_factor else Rounding.NEAREST_EVEN
         self.fast = machine.fast and self.host_rounding is Rounding.NEAREST_EVEN  # bailing would leave the mode set
         self.seed: U32 | None = None  # set by a definition whose result rounds stochastically
         self.mask: U64 | None = None  # the lanes that are written, if not all those of EXEC
@@ -58,6 +59,12 @@ class Alu:
         if Rule.TOWARD_ZERO in self.rules:
             return Rounding.TOWARD_ZERO
         return Rounding.NEAREST_EVEN if Rule.NEAREST in self.rules else self.mode.rounding(self.result.mode_width)
+
+    def _output_factor(self) -> float | None:
+        if self.mode.ieee or self.mode.keeps_output_denormals(self.result.mode_width):
+            return None
+        applies = self.result.is_float and self.result.bits >= 16
+        return _OUTPUT_FACTORS.get(self.shape.modifiers.get("omod", 0)) if applies else None
 
     def field(self, name: str, default: int = 0) -> int:
         """A modifier, which the caller undertakes to honour."""
@@ -86,7 +93,7 @@ class Alu:
     def bail_if_rare(self) -> None:
         if self._rare:
             rare = reduce(or_, self._rare)
-            self.machine.bail_unless(~rare.any() if rare.count > LANES else rare.mask() & self.active() == 0)
+            self.machine.bail_unless(~rare.any() if rare.count != LANES else rare.mask() & self.active() == 0)
 
     def format_of(self, format: FloatFormat) -> FloatFormat:
         """The target's own flavour."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cdna_emu.isa.lanes import F32, I16, I32, I64, U8, U16, U32, U64, Bool, select
-from cdna_emu.isa.semantics.vector.alu import Alu, Rule
+from cdna_emu.isa.lanes import I16, I32, I64, U16, U32, U64, Bool, Variable, counting, select
+from cdna_emu.isa.semantics.vector.alu import Alu
 from cdna_emu.isa.semantics.vector.framework import valu
-from cdna_emu.isa.semantics.vector.kinds import F16Code, U16x2, U32x2, Z, packed
+from cdna_emu.isa.semantics.vector.kinds import F16Code, F16Codes, Half, U32x2, Z, packed
 from cdna_emu.isa.semantics.vector.results import next_random
+from cdna_emu.isa.targets import LANES
+
+_EACH_BYTE = 0x01010101
 
 
 @valu("v_mov_b32", "v_accvgpr_mov_b32", "v_accvgpr_read_b32", "v_accvgpr_write_b32")
@@ -24,13 +27,12 @@ def move_pair(a: U32x2, b: U32x2) -> U32x2:
 
 
 @valu("v_pack_b32_f16", accuracy="unconfirmed: whether signalling NaNs are quieted")
-def pack(low: F16Code, high: F16Code) -> U16x2:
+def pack(low: F16Code, high: F16Code) -> F16Codes:
     return [low, high]
 
 
-@valu("v_cndmask_b32", rules=Rule.OWN_NANS | Rule.KEEPS_DENORMALS)
-def choose(if_clear: F32, if_set: F32, mask: Bool) -> F32:
-    """Any bits pass unchanged; the sources are floats only to `neg` and `abs`."""
+@valu("v_cndmask_b32")
+def choose(if_clear: U32, if_set: U32, mask: Bool) -> U32:
     return select(mask, if_set, if_clear)
 
 
@@ -106,12 +108,12 @@ def shift_right(amount: Z, value: Z) -> Z:
 
 
 @valu("v_alignbit_b32")
-def align_bits(high: U32, low: U32, amount: U32) -> U32:
+def align_bits(high: U32, low: U32, amount: Half) -> U32:
     return high << 1 << ~amount | low >> amount
 
 
 @valu("v_alignbyte_b32")
-def align_bytes(high: U32, low: U32, amount: U32) -> U32:
+def align_bytes(high: U32, low: U32, amount: Half) -> U32:
     return align_bits(high, low, amount << 3)
 
 
@@ -165,23 +167,26 @@ def random_step(seed: U32) -> U32:
 @valu("v_perm_b32")
 def permute_bytes(alu: Alu, high: U32, low: U32, selectors: U32) -> U32:
     """Selectors 0 to 7 name a byte, 8 to 11 the sign of a 16-bit half, 12 zeros, and any higher one ones."""
-    codes = selectors.view(U8)
-    signs = _byte_mask(codes & 0xFC == 8)
-    result = _pick_bytes(high, low, selectors) & _byte_mask(codes < 8) | _byte_mask(codes > 12)
-    if alu.rules_out(signs != 0):
-        return result
-    top_bits = _pick_bytes(high, low, selectors << 1 | 0x01010101) >> 7 & 0x01010101
-    return result | top_bits * 0xFF & signs
+    from_8 = _bytes_with_bit(selectors, 3)
+    picked = _pick_bytes(high, low, selectors, ~from_8)
+    if alu.rules_out(selectors & (from_8 | 0xF0F0F0F0) != from_8 & 0x0C0C0C0C):
+        return picked
+    signs = _bytes_with_bit(_pick_bytes(high, low, selectors << 1 | _EACH_BYTE, from_8), 7)
+    from_13 = _bytes_with_bit((selectors & 0x7F7F7F7F) + (128 - 13) * _EACH_BYTE | selectors, 7)
+    return picked | signs & ~_bytes_with_bit(selectors, 2) | from_13
 
 
-def _byte_mask(condition: Bool) -> U32:
-    return select(condition, U8.of(0xFF), 0).view(U32)
+def _bytes_with_bit(word: U32, bit: int) -> U32:
+    """Ones in each byte that has the bit, and zeros in the others."""
+    flags = word >> bit & _EACH_BYTE
+    return (flags << 8) - flags
 
 
-def _pick_bytes(high: U32, low: U32, indices: U32) -> U32:
-    """Each byte is the one of eight that the low three bits of its index name."""
-    result = U32.of(0)
-    for bit in range(0, 32, 8):
-        word = select(indices.bit(bit + 2), high, low)
-        result |= (word >> (indices >> bit << 3) & 0xFF) << bit
-    return result
+def _pick_bytes(high: U32, low: U32, indices: U32, wanted: U32) -> U32:
+    """Each wanted byte is the one of eight that the low three bits of its index name."""
+    result = Variable(U32.of(0, LANES))
+    with counting(32, step=8) as bit:  # unrolled, it runs no faster and takes three times as long to compile
+        index = indices >> bit
+        byte = select(index.bit(2), high, low) >> (index << 3)
+        result.set(result.get() | byte << bit & (wanted & U32.of(0xFF) << bit))
+    return result.get()

@@ -7,7 +7,7 @@ measured on RDNA hardware, for which LLVM emits the same sequence.
 from __future__ import annotations
 
 from cdna_emu.isa.formats import Rounding
-from cdna_emu.isa.lanes import F32, F64, Bool, Float, select
+from cdna_emu.isa.lanes import F32, F64, U32, U64, Bool, select
 from cdna_emu.isa.semantics.vector import ieee
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
@@ -19,16 +19,18 @@ _FIXUP = Rule.ROUNDS | Rule.OWN_NANS
 _LIMITS = {32: (64, 96, 24), 64: (128, 768, 53)}
 
 
-def _extreme(value: Float) -> Bool:
-    """False for numbers so near to 1 that no quotient of two needs care."""
-    limit = 2.0 ** (_LIMITS[value.bits][1] // 2 - 1)
-    return ~((abs(value) > 1 / limit) & (abs(value) < limit))
+def _extreme(denominator: F, numerator: F) -> Bool:
+    """False if both are so near to 1 that their quotient needs no care."""
+    reach, place = _LIMITS[numerator.bits][1] // 2 - 1, ieee.fraction_bits(numerator) + 1
+    lowest = ieee.bias(numerator) - reach << place
+    below, above = ((x.view(U64 if x.bits == 64 else U32) << 1) - lowest for x in (denominator, numerator))
+    return below.max(above) >= 2 * reach << place
 
 
 @valu(v_div_scale_f32=F32, v_div_scale_f64=F64, rules=Rule.ROUNDS | Rule.OWN_NANS, accuracy=_ACCURACY)
 def scale(alu: Alu, value: F, denominator: F, numerator: F) -> tuple[F, Bool]:
     """Scales one of the two away from the ends of the range. The mask says that the quotient is scaled too."""
-    if alu.rules_out(_extreme(denominator) | _extreme(numerator) | value.is_nan()):
+    if alu.rules_out(_extreme(denominator, numerator)):
         return value, Bool.of(False)
     step, wide_gap, tiny = _LIMITS[value.bits]
     below, above = ieee.exponent_field(denominator), ieee.exponent_field(numerator)
@@ -39,7 +41,7 @@ def scale(alu: Alu, value: F, denominator: F, numerator: F) -> tuple[F, Bool]:
     factor = select(tiny_quotient, select(is_denominator, same, up), factor)
     factor = select(below >= 2 * ieee.bias(value) - 1, select(tiny_quotient & ~is_denominator, same, down), factor)
     factor = select(huge_quotient, select(is_denominator, up, same), factor)
-    result = select(value.is_nan(), ieee.quieted(value), value * factor)
+    result = select(value.is_nan(), value, value * factor)
     return select((denominator == 0) | (numerator == 0), ieee.default_nan(value), result), huge_quotient | tiny_quotient
 
 
@@ -64,11 +66,12 @@ def correct_and_unscale(alu: Alu, a: F, b: F, estimate: F, was_scaled: Bool) -> 
 def fix_up(alu: Alu, quotient: F, denominator: F, numerator: F) -> F:
     """Gives the quotient its sign, and replaces it where the operands settle the result."""
     sign = (ieee.bits_of(denominator) ^ ieee.bits_of(numerator)).view(type(quotient))
-    if alu.rules_out(_extreme(denominator) | _extreme(numerator) | ~quotient.is_finite()):
+    if alu.rules_out(_extreme(denominator, numerator) | ~quotient.is_finite()):
         return quotient.copysign(sign)
     gap = ieee.exponent_field(denominator) - ieee.exponent_field(numerator)
     underflows = gap > ieee.bias(quotient) + ieee.fraction_bits(quotient)
-    root = select(underflows, quotient.of(2.0 ** (1 - ieee.bias(quotient))), 2.0 ** ieee.bias(quotient))
+    tiny = alu.result.smallest_normal
+    root = select(underflows, quotient.of(tiny), 1 / tiny)  # its square is out of range, and rounds as MODE says
     result = select(underflows | ~quotient.is_finite(), root.copysign(sign) * root, quotient)
     is_zero = (numerator == 0) | ~denominator.is_finite()
     is_infinite = (denominator == 0) | ~numerator.is_finite()

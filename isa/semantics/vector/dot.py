@@ -22,9 +22,10 @@ from cdna_emu.isa.semantics.vector.kinds import (
     U32x4,
     Z,
 )
-from cdna_emu.isa.targets import GFX942
+from cdna_emu.isa.targets import GFX90A
 
 _SATURATES = Rule.SATURATES
+_FLOAT = Rule.FLUSHES | Rule.NEAREST
 _SUMS = "unconfirmed: each addition rounds to f32, as the guides have it"
 
 
@@ -37,16 +38,20 @@ def integer_dot(a: list[Z], b: list[Z], total: Z) -> Z:
     return sum((x * y for x, y in zip(a, b, strict=True)), total)
 
 
-@valu("v_dot2_f32_bf16", rules=Rule.FLUSHES, accuracy=_SUMS)
-@valu("v_dot2c_f32_bf16", rules=Rule.FLUSHES | Rule.ABS_IS_NEG_HI, accuracy=_SUMS)
+@valu("v_dot2_f32_bf16", rules=_FLOAT, accuracy=_SUMS)
+def float_dot_then_add(a: BF16x2, b: BF16x2, total: F32) -> F32:
+    return a[0] * b[0] + a[1] * b[1] + total
+
+
+@valu("v_dot2c_f32_bf16", rules=_FLOAT | Rule.ABS_IS_NEG_HI, accuracy=_SUMS)
 def float_dot(a: BF16x2, b: BF16x2, total: F32) -> F32:
     return total + a[0] * b[0] + a[1] * b[1]
 
 
-@valu("v_dot2_f32_f16", "v_dot2c_f32_f16", rules=Rule.FLUSHES | Rule.KEEPS_INPUTS, accuracy=_SUMS)
+@valu("v_dot2_f32_f16", "v_dot2c_f32_f16", rules=_FLOAT | Rule.KEEPS_INPUTS, accuracy=_SUMS)
 def half_dot(alu: Alu, a: F16x2, b: F16x2, total: F32) -> F32:
-    """The guides flush f16 denormals on every target, but LLVM's developers measured that gfx950 keeps them."""
-    if alu.shape.target.generation < GFX942.generation:
+    """The guides flush f16 denormals on every target, but LLVM's developers measured that only gfx90a does."""
+    if alu.shape.target is GFX90A:
         a, b = ([flushed(half, alu.sources[0].smallest_normal) for half in pair] for pair in (a, b))
     return float_dot(a, b, flushed(total))
 

@@ -10,33 +10,32 @@ from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.ieee import bits_of, is_signalling, quieted
 from cdna_emu.isa.semantics.vector.kinds import F16, F, Z, packed
 
-_INTEGER = Rule.SATURATES
 _FLOAT = Rule.OWN_NANS | Rule.SEES_SIGNALS
 
 
-@valu(v_min_u16=U16, v_min_i16=I16, v_min_u32=U32, v_min_i32=I32, rules=_INTEGER)
-@valu(v_pk_min_u16=packed(U16), v_pk_min_i16=packed(I16), rules=_INTEGER)
+@valu(v_min_u16=U16, v_min_i16=I16, v_min_u32=U32, v_min_i32=I32)
+@valu(v_pk_min_u16=packed(U16), v_pk_min_i16=packed(I16))
 def integer_min(a: Z, b: Z) -> Z:
     return a.min(b)
 
 
-@valu(v_max_u16=U16, v_max_i16=I16, v_max_u32=U32, v_max_i32=I32, rules=_INTEGER)
-@valu(v_pk_max_u16=packed(U16), v_pk_max_i16=packed(I16), rules=_INTEGER)
+@valu(v_max_u16=U16, v_max_i16=I16, v_max_u32=U32, v_max_i32=I32)
+@valu(v_pk_max_u16=packed(U16), v_pk_max_i16=packed(I16))
 def integer_max(a: Z, b: Z) -> Z:
     return a.max(b)
 
 
-@valu(v_min3_u16=U16, v_min3_i16=I16, v_min3_u32=U32, v_min3_i32=I32, rules=_INTEGER)
+@valu(v_min3_u16=U16, v_min3_i16=I16, v_min3_u32=U32, v_min3_i32=I32)
 def integer_min3(a: Z, b: Z, c: Z) -> Z:
     return a.min(b).min(c)
 
 
-@valu(v_max3_u16=U16, v_max3_i16=I16, v_max3_u32=U32, v_max3_i32=I32, rules=_INTEGER)
+@valu(v_max3_u16=U16, v_max3_i16=I16, v_max3_u32=U32, v_max3_i32=I32)
 def integer_max3(a: Z, b: Z, c: Z) -> Z:
     return a.max(b).max(c)
 
 
-@valu(v_med3_u16=U16, v_med3_i16=I16, v_med3_u32=U32, v_med3_i32=I32, rules=_INTEGER)
+@valu(v_med3_u16=U16, v_med3_i16=I16, v_med3_u32=U32, v_med3_i32=I32)
 def integer_median(a: Z, b: Z, c: Z) -> Z:
     return c.clip(a.min(b), a.max(b))
 

@@ -87,12 +87,11 @@ def _elements(argument: Argument) -> list[Value]:
 def _apply(alu: Alu, operation: Operation, arguments: Sequence[Argument]) -> tuple[list[Value], dict[str, Bool]]:
     """The elements of the result, and any lane mask by its role."""
     outcome = operation(*arguments)
-    if not alu.result.is_float and issubclass(alu.sources[0].lane, Float):
-        alu.field("clamp")  # here it only enables exceptions, which are not raised
+    clamps = alu.field("clamp")  # on an integer that cannot overflow, it only enables exceptions
     if isinstance(outcome, Bool):
         return [], {"dst": outcome}
     outcome, masks = (outcome[0], {"sdst": outcome[1]}) if isinstance(outcome, tuple) else (outcome, {})
-    if Rule.SATURATES in alu.rules and not alu.result.is_float and alu.field("clamp"):
+    if clamps and Rule.SATURATES in alu.rules:
         if alu.result.bits == 64:
             return [_saturated_by_carry(outcome, masks["sdst"])], masks
         return _saturated(alu, operation, arguments), masks

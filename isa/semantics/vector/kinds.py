@@ -36,7 +36,7 @@ class Kind(NamedTuple):
 
     @property
     def smallest_normal(self) -> float:
-        return 2.0 ** (2 - 2 ** (self.bits - self.fraction_bits - 2))
+        return 2.0 ** (2 - (1 << self.bits - self.fraction_bits - 2))
 
     @property
     def mode_width(self) -> int:
@@ -65,6 +65,8 @@ F16 = Annotated[F32, floats(FLOAT16)]
 BF16 = Annotated[F32, floats(BFLOAT16)]
 Mixed = Annotated[F32, Kind(F32, 32, mixed=True)]
 F16Code = Annotated[U32, Kind(U32, 16, format=FLOAT16)]
+F16Codes = Annotated[list[U32], Kind(U32, 16, 2, FLOAT16)]
+Half = Annotated[U32, Kind(U32, 16)]  # of a dword, as op_sel chooses
 U24 = Annotated[U32, Kind(U32, 24)]
 I24 = Annotated[I32, Kind(I32, 24)]
 

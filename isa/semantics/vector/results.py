@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
+from cdna_emu.isa.formats import FLOAT16
 from cdna_emu.isa.lanes import F32, I32, U16, U32, U64, Float, Integer, Value, select
 from cdna_emu.isa.semantics.machine import Unsupported
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
-from cdna_emu.isa.semantics.vector.ieee import default_nan, quieted
+from cdna_emu.isa.semantics.vector.ieee import INFINITY, default_nan, quieted
 from cdna_emu.isa.semantics.vector.kinds import F
 from cdna_emu.isa.semantics.vector.parts import flushed_code, sdwa_part
 
-_OUTPUT_FACTORS = {1: 2.0, 2: 4.0, 3: 0.5}
 _PAD, _SIGN_EXTEND, _PRESERVE = range(3)
 
 
@@ -33,9 +33,10 @@ def settle_nans(alu: Alu, value: F, operands: Sequence[Value]) -> F:
     return select(value.is_nan(), quieted(nan), value)
 
 
-def _output_factor(alu: Alu) -> float | None:
-    ignored = alu.mode.ieee or alu.mode.keeps_output_denormals(alu.result.mode_width) or alu.result.bits < 16
-    return None if ignored else _OUTPUT_FACTORS.get(alu.field("omod"))
+def _multiplied(alu: Alu, value: Float, factor: float) -> Float:
+    """A NaN is left as it is, and so is an overflow of f16, which FP16_OVFL has to tell from infinity."""
+    limit = 2.0**64 if alu.result.format is FLOAT16 else INFINITY
+    return select(abs(value) < limit, value * factor, value)
 
 
 def _clamped(alu: Alu, value: Float) -> Float:
@@ -62,13 +63,16 @@ def float_code(alu: Alu, value: Float, keeps_zero_sign: bool = True) -> Integer:
 def encode(alu: Alu, value: Value) -> Integer:
     """One element, with zeros above it."""
     if isinstance(value, Float):
-        factor = _output_factor(alu)
-        if factor:
-            value = select(value.is_nan(), value, value * factor)
+        if alu.output_factor:
+            value = _multiplied(alu, value, alu.output_factor)
         if alu.field("clamp") and alu.result.bits >= 16:
             value = _clamped(alu, value)
-        return float_code(alu, value, keeps_zero_sign=not factor)
+        return float_code(alu, value, keeps_zero_sign=not alu.output_factor)
     bits = alu.result.bits
+    if alu.result.format and alu.field("clamp"):
+        return encode(alu, alu.result.format.decode(value.to(U32)))
+    if alu.result.format and alu.flushes(alu.result, output=True):
+        value = flushed_code(value.to(U32), alu.result)
     if value.bits == bits:
         return value.view({16: U16, 32: U32, 64: U64}[bits])
     return value.to(U32) & (1 << bits) - 1
@@ -89,8 +93,6 @@ def _placed(alu: Alu, word: U32) -> U32:
         (low, width), rest = sdwa_part(alu, "dst_sel"), alu.field("dst_unused")
         if rest > _PRESERVE:
             raise Unsupported(f"dst_unused {rest} is reserved")
-        if width < 32 and alu.result.packed:
-            raise Unsupported("SDWA cannot select a part of a packed result")
         return word if width == 32 else _insert(alu, word, low, width, rest)
     if width == 32:
         return word
@@ -101,8 +103,10 @@ def _placed(alu: Alu, word: U32) -> U32:
 
 
 def registers(alu: Alu, values: Sequence[Value]) -> list[Integer]:
-    """What to write to the destination: its dwords, or one 64-bit value."""
+    """The dwords to write to the destination."""
     kind, codes = alu.result, [encode(alu, value) for value in values]
+    if kind.bits == 64:
+        return [codes[0].to(U32), (codes[0] >> 32).to(U32)]  # LLVM compiles this in half the time of a shuffle
     if kind.packed and kind.bits == 16:
         codes = [codes[0].to(U16).view(U32)]
     elif kind.bits < 32:

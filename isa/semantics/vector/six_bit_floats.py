@@ -43,7 +43,7 @@ class _BitString:
 def convert_32(source: Kind, result: Kind, vectors: Sequence[str], seed_role: str | None, m: Machine) -> None:
     """Multiplies by the scale on the way from six bits, and divides on the way to them. Two vectors take turns."""
     alu = Alu(m, RULES, [source], result)
-    factor = scale_factor(m.read(f"src{len(vectors) + bool(seed_role)}", U32), inverse=result.bits < source.bits)
+    factor = scale_factor(alu, m.read(f"src{len(vectors) + bool(seed_role)}", U32))
     seed = Variable(m.read(seed_role, U32)) if seed_role else None
     inputs = _BitString([m.read(role, U32, dword) for dword in range(source.bits // len(vectors)) for role in vectors])
     outputs = _BitString([U32.of(0)] * result.bits)

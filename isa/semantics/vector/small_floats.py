@@ -16,10 +16,15 @@ STOCHASTIC = "unconfirmed: the top bits of the seed are added to the bits that a
 WIDE = {"f32": Kind(F32, 32), "f16": floats(FLOAT16), "bf16": floats(BFLOAT16)}
 
 
-def scale_factor(scale: U32, inverse: bool = False) -> F32:
-    """Only the exponent of the scale counts. It is read as E8M0, where 0 is 2^-127 and 255 is NaN."""
+def scale_factor(alu: Alu, scale: U32) -> F32:
+    """The scale on the way to a wide format, and its inverse on the way from one.
+
+    Only its exponent counts. That is read as E8M0, where 0 is 2^-127 and 255 is NaN.
+    """
     exponent = scale.field(23, 8)
-    bits = ((254 - exponent if inverse else exponent) << 23).max(1 << 22)
+    bits = ((254 - exponent if alu.result.bits < 16 else exponent) << 23).max(1 << 22)
+    if alu.result.format is FLOAT16:
+        bits = bits.min(127 + 64 << 23)  # FP16_OVFL has to tell an overflow from infinity
     return select(exponent == 255, 0x7FC00000, bits).view(F32)
 
 
@@ -37,32 +42,27 @@ def round_stochastically(alu: Alu, a: F32, seed: U32) -> F32:
     return a
 
 
-def scale_up(a: F32, scale: U32) -> F32:
-    return times(a, scale_factor(scale))
+def scale_one(alu: Alu, a: F32, scale: U32) -> F32:
+    return times(a, scale_factor(alu, scale))
 
 
-def scale_pair_up(pair: list[F32], scale: U32) -> list[F32]:
-    factor = scale_factor(scale)
+def scale_pair(alu: Alu, pair: list[F32], scale: U32) -> list[F32]:
+    factor = scale_factor(alu, scale)
     return [times(value, factor) for value in pair]
 
 
-def scale_pair_down(pair: list[F32], scale: U32) -> list[F32]:
-    factor = scale_factor(scale, inverse=True)
-    return [times(value, factor) for value in pair]
+def scale_two(alu: Alu, low: F32, high: F32, scale: U32) -> list[F32]:
+    return scale_pair(alu, [low, high], scale)
 
 
-def scale_two_down(low: F32, high: F32, scale: U32) -> list[F32]:
-    return scale_pair_down([low, high], scale)
-
-
-def scale_down_stochastically(alu: Alu, a: F32, seed: U32, scale: U32) -> F32:
+def scale_one_stochastically(alu: Alu, a: F32, seed: U32, scale: U32) -> F32:
     alu.seed = seed
-    return times(a, scale_factor(scale, inverse=True))
+    return scale_one(alu, a, scale)
 
 
-def scale_pair_down_stochastically(alu: Alu, pair: list[F32], seed: U32, scale: U32) -> list[F32]:
+def scale_pair_stochastically(alu: Alu, pair: list[F32], seed: U32, scale: U32) -> list[F32]:
     alu.seed = seed
-    return scale_pair_down(pair, scale)
+    return scale_pair(alu, pair, scale)
 
 
 def _pair(kind: Kind) -> Kind:
@@ -74,11 +74,11 @@ def _define(name: str, operation: Operation, *types: object, accuracy: str = SCA
 
 
 def _define_pairs(name: str, small: Kind) -> None:
-    _define(f"scalef32_pk_{name}_f32", scale_two_down, F32, F32, U32, _pair(small))
+    _define(f"scalef32_pk_{name}_f32", scale_two, F32, F32, U32, _pair(small))
     for wide_name, wide in WIDE.items():
-        _define(f"scalef32_pk_{wide_name}_{name}", scale_pair_up, _pair(small), U32, _pair(wide))
+        _define(f"scalef32_pk_{wide_name}_{name}", scale_pair, _pair(small), U32, _pair(wide))
         if wide.format:
-            _define(f"scalef32_pk_{name}_{wide_name}", scale_pair_down, _pair(wide), U32, _pair(small))
+            _define(f"scalef32_pk_{name}_{wide_name}", scale_pair, _pair(wide), U32, _pair(small))
 
 
 def _define_eight_bit(name: str, small: Kind) -> None:
@@ -89,11 +89,9 @@ def _define_eight_bit(name: str, small: Kind) -> None:
     _define(f"sr_{name}_f32", round_stochastically, F32, U32, small, accuracy=STOCHASTIC)
     _define_pairs(name, small)
     for wide_name in ("f32", "f16"):
-        _define(f"scalef32_{wide_name}_{name}", scale_up, small, U32, WIDE[wide_name])
+        _define(f"scalef32_{wide_name}_{name}", scale_one, small, U32, WIDE[wide_name])
     for wide_name, wide in WIDE.items():
-        _define(
-            f"scalef32_sr_{name}_{wide_name}", scale_down_stochastically, wide, U32, U32, small, accuracy=STOCHASTIC
-        )
+        _define(f"scalef32_sr_{name}_{wide_name}", scale_one_stochastically, wide, U32, U32, small, accuracy=STOCHASTIC)
 
 
 def _define_all() -> None:
@@ -102,7 +100,7 @@ def _define_all() -> None:
     _define_pairs("fp4", floats(FP4))
     for name, wide in WIDE.items():
         types = _pair(wide), U32, U32, floats(FP4, 2)
-        _define(f"scalef32_sr_pk_fp4_{name}", scale_pair_down_stochastically, *types, accuracy=STOCHASTIC)
+        _define(f"scalef32_sr_pk_fp4_{name}", scale_pair_stochastically, *types, accuracy=STOCHASTIC)
         if wide.format:
             _define(f"sr_{name}_f32", round_stochastically, F32, U32, wide, accuracy=STOCHASTIC)
 

@@ -7,7 +7,6 @@ from functools import cache
 from cdna_emu.isa.formats import FLOAT16
 from cdna_emu.isa.instruction import VCC
 from cdna_emu.isa.lanes import F32, I32, U16, U32, U64, Bool, Float, Integer, Value, select
-from cdna_emu.isa.semantics.machine import Unsupported
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.dpp import Route
 from cdna_emu.isa.semantics.vector.kinds import Kind, Z, floats
@@ -58,8 +57,6 @@ class Source:
         extends = self._flag("sext")
         if width == 32:
             return word
-        if self._kind.packed:
-            raise Unsupported("SDWA cannot select a part of a packed source")
         return word.view(I32).field(low, width).view(U32) if extends else word.field(low, width)
 
     def _from_bit(self, low: int) -> U32:
@@ -73,7 +70,8 @@ class Source:
         return 16 * self._flag("op_sel") if self._kind.total_bits == 16 else 0
 
     def _signed(self, code: Z, negate: str, absolute: str = "") -> Z:
-        if not self._kind.is_float or self._kind.bits < 16:
+        """The top bit changes in an integer too, and LLVM relies on that."""
+        if self._kind.bits < 16:
             return code
         sign = 1 << self._kind.bits - 1
         if absolute and self._flag(absolute):
@@ -90,7 +88,7 @@ class Source:
             return [self._signed(low, "neg"), self._signed(high, "abs")]
         if self._alu.shape.family == "VOP3P":
             return [self._signed(low, "neg"), self._signed(high, "neg_hi")]
-        return [low, high]
+        return [self._signed(code, "neg", "abs") for code in (low, high)]
 
     def _packed_dword(self) -> U16:
         """Both elements of every lane side by side, so that one pass of the definition serves them."""
