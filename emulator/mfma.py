@@ -57,8 +57,8 @@ def compute(
     """The D that one instruction gives, as a [block, row, column] array.
 
     Inputs are broadcast to that form and rounded to the instruction's types. A sparse A is given dense, with at most
-    two non-zeros in each four. An f8f6f4 form takes its formats from cbsz and blgp, or else from the arrays' types.
-    Scales are powers of two, one for each 32 k, and default to 1.
+    two non-zeros in each four; where it has fewer, the first zeros are stored too. An f8f6f4 form takes its formats
+    from cbsz and blgp, or else from the arrays' types. Scales are powers of two, one for each 32 k, and default to 1.
     """
     op = find_matrix_op(mnemonic, target)
     fields = (_field(op, cbsz, a), abid, _field(op, blgp, b))
@@ -127,7 +127,7 @@ def unpack(
     given = instruction.operands[_role(op, operand)]
     if isinstance(given, Constant):
         dtype = element_dtype(op, operand)
-        bits = given.bits >> _low_bit(instruction, operand) & (1 << 8 * dtype.itemsize) - 1
+        bits = given.bits >> int(_low_bit(instruction, operand)) & (1 << 8 * dtype.itemsize) - 1
         return np.full(shape, bits, f"u{dtype.itemsize}").view(dtype)
     held = {}
     for name in (operand, "index") if op.sparse and operand == "A" else (operand,):
@@ -150,8 +150,8 @@ def _role(op: MatrixOp, operand: str) -> str:
     return ROLES["D" if op.sparse and operand == "C" else operand]
 
 
-def _low_bit(instruction: Instruction, operand: str) -> int:
+def _low_bit(instruction: Instruction, operand: str) -> np.uint32:
     if operand not in ("scale_A", "scale_B"):
-        return 0
+        return np.uint32(0)
     in_register = not isinstance(instruction.operands[ROLES[operand]], Constant)
-    return scale_bit(instruction.modifiers, int(operand == "scale_B"), in_register)
+    return np.uint32(scale_bit(instruction.modifiers, int(operand == "scale_B"), in_register))

@@ -11,7 +11,7 @@ from cdna_emu.isa.matrix import aligned, catalog
 from cdna_emu.isa.matrix.catalog import SCALE_BLOCK, MatrixOp
 from cdna_emu.isa.matrix.job import Job
 from cdna_emu.isa.matrix.planes import Plane, factors
-from cdna_emu.isa.matrix.tiles import MIN_ROWS, Tile, accumulators, clamps, each_tile
+from cdna_emu.isa.matrix.tiles import MIN_ROWS, Tile, accumulators, clamps, each_tile, steps
 from cdna_emu.isa.targets import GFX90A, GFX908, GFX942, LANES
 
 _SMALLEST_NORMAL = 2.0**-126
@@ -121,7 +121,7 @@ def flushed_pairs(job: Job) -> None:
     length = _step_length(job.op)
     with each_tile(job, MIN_ROWS) as tile:
         total = Variable(_positive_zero_below(_SMALLEST_NORMAL, tile.c(F32)))
-        with counting(job.depth, length) as first:
+        with steps(job.depth, length) as first:
             terms = [flush(tile.a(a, first + k) * tile.b(b, first + k)) for k in range(length)]
             while len(terms) > 1:
                 terms = [flush(even + odd) for even, odd in zip(terms[::2], terms[1::2], strict=True)]
@@ -139,7 +139,7 @@ def exact_steps(job: Job) -> None:
     a, b = (plane.map(F64, lambda value: value.to(F64)) for plane in narrow)
     with each_tile(job, MIN_ROWS, 64) as tile:
         total = Variable(tile.c(F32))
-        with counting(job.depth, length) as first:
+        with steps(job.depth, length) as first:
             terms = [tile.a(a, first + k) * tile.b(b, first + k) for k in range(length)]
             c = total.get().to(F64)
             odd = _add_to_odd(reduce(F64.__add__, terms), c) if job.fast else _sum_to_odd([*terms, c])

@@ -28,7 +28,7 @@ class Job(NamedTuple):
     b: U64
     c: U64
     d: U64
-    index: U32 | None
+    sparse_index: U32 | None
     scales: tuple[U32, U32] | None  # each lane's E8M0 code for A, and for B
     fast: bool  # as in `Machine`
     bail_unless: Callable[[Bool], None]

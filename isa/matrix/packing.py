@@ -49,7 +49,7 @@ def to_registers(op: MatrixOp, operand: str, matrix: ArrayLike, fields: Sequence
     stored = np.take_along_axis(codes.reshape(*positions.shape[:-1], SPARSE_GROUP), positions, axis=-1)
     index = (positions[..., 0] | positions[..., 1] << 2).astype(np.uint64)
     return {
-        "A": _write(stored[..., 0] | stored[..., 1] << op.a_type.bits, places[:, :, ::SPARSE_GROUP]),
+        "A": _write(stored[..., 0] | stored[..., 1] << np.uint64(op.a_type.bits), places[:, :, ::SPARSE_GROUP]),
         "index": _write(index, layout(op, "index", *own)[:, :, ::SPARSE_GROUP]),
     }
 

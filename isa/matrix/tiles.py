@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
@@ -54,11 +54,11 @@ class Tile:
 
     def a(self, plane: Plane[V], k: U64 | int) -> V:
         """For each result, its row's element of line `k`."""
-        return self._by_row(plane.kind, plane.at(self._row) + k * (plane.columns * plane.kind.bits // 8), self.rows)
+        return self._by_row(plane.kind, plane.at(self._row) + k * plane.line_bytes, self.rows)
 
     def packed_a(self, plane: Plane[V], k: U64 | int) -> V:
         """The same for narrow elements, with as many rows in each dword as fit."""
-        start = plane.at(self._row) + k * (plane.columns * plane.kind.bits // 8)
+        start = plane.at(self._row) + k * plane.line_bytes
         return self._by_row(U32, start, self.rows * plane.kind.bits // 32).view(plane.kind)
 
     def _by_row(self, kind: type[V], start: U64, rows: int) -> V:
@@ -73,12 +73,12 @@ class Tile:
         if self._partners is None:
             return self.by_column(plane, k, rows)
         size, start = plane.kind.bits // 8, plane.at(self._column)
-        listed = self._partners.at(self._row) + k * (plane.columns * 4)
+        listed = self._partners.at(self._row) + k * self._partners.line_bytes
         lines = [load(U32, listed + 4 * row).to(U64) for row in range(self.rows)]
         return concatenate([load(plane.kind, start + line * size, self.width) for line in lines])
 
     def by_column(self, plane: Plane[V], k: U64 | int, rows: int | None = None) -> V:
-        line = load(plane.kind, plane.at(self._column) + k * (plane.columns * plane.kind.bits // 8), self.width)
+        line = load(plane.kind, plane.at(self._column) + k * plane.line_bytes, self.width)
         return concatenate([line] * (rows or self.rows))
 
     def c(self, kind: type[V]) -> V:
@@ -133,3 +133,8 @@ def each_tile(job: Job, vectors: int, bits: int = 32) -> Iterator[Tile]:
 def accumulators() -> int:
     """How many host registers a loop of multiply-adds can give to its sums."""
     return 16 if emitter().vector_bits == 512 else 8
+
+
+def steps(depth: int, length: int) -> AbstractContextManager[U64 | int]:
+    """A loop over the first k of each step. A single step needs none, and its addresses are then constants."""
+    return counting(depth, length) if depth > length else nullcontext(0)
