@@ -29,6 +29,7 @@ from cdna_emu.isa.targets import Target
 
 _HEADER_BYTES, _SECTION_HEADER_BYTES, _SYMBOL_BYTES = 64, 64, 24
 _VERSION_2_KERNEL = "STT_LOOS"
+_SRAMECC, _SRAMECC_OFF = 0xC00, 0x800  # in e_flags
 _PROCESSORS = {0x30: "gfx908", 0x3F: "gfx90a", 0x4C: "gfx942", 0x4F: "gfx950", 0x59: "gfx9-4-generic"}
 _LOADED_TYPES = {"SHT_PROGBITS", "SHT_NOBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY"}
 _UNUSED_SECTIONS = {".relro_padding", ".eh_frame", ".eh_frame_hdr"}
@@ -95,7 +96,8 @@ class _Reader:
             each.name: each.value for table in self.tables.values() for each in table if each.in_image and each.name
         }
         entries = {kernel: entry for each in documents for kernel, entry in metadata.kernel_entries(each).items()}
-        return self.linker.program(name, target, symbols, entries)
+        has_ecc = self.elf["e_flags"] & _SRAMECC != _SRAMECC_OFF
+        return replace(self.linker.program(name, target, symbols, entries), ecc=has_ecc)
 
     def _check_sizes(self) -> None:
         check_image_size(sum(section["sh_size"] for section in self.sections if _is_loaded(section)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -42,20 +42,21 @@ _ENTRIES_PER_INSTRUCTION = 32  # at most: a flat access to misaligned scratch go
 
 
 class Poison(NamedTuple):
-    """What a wave finds where nothing was written."""
+    """What a wave finds where nothing was written: `POISON`, but its opposite in the registers listed."""
 
-    fill: int = POISON  # in registers
+    scalars: Sequence[int] = ()
+    vectors: Sequence[int] = ()
     memory: int = POISON  # in LDS and scratch
-    adjust: Callable[[Array], None] | None = None  # may change the waves before the launch's registers are set
 
 
 def wave_templates(code: Code, start: Start, entry_site: int, lds_bytes: int, regions: int, poison: Poison) -> Array:
     """A workgroup's waves as they start, but for what depends on the workgroup or on the worker."""
     waves = aligned_zeros(code.layout.dtype, len(start.scalars))
     state = waves["state"]
-    state["scalars"] = waves["vectors"] = poison.fill
-    if poison.adjust:
-        poison.adjust(waves)
+    state["scalars"] = waves["vectors"] = POISON
+    for registers, flipped in ((state["scalars"], poison.scalars), (waves["vectors"], poison.vectors)):
+        if flipped:
+            registers[:, flipped] = POISON ^ 0xFFFFFFFF
     waves["constants"] = code.layout.constants
     waves["vectors"][:, : start.work_item_ids.shape[1]] = start.work_item_ids
     state["scalars"][:, list(start.scalars[0])] = [list(values.values()) for values in start.scalars]

@@ -128,7 +128,7 @@ class _Assembler:
             if isinstance(label.anchor, OpenSection) and label.anchor.loaded
         }
         program = linker.program(self.name, self.target.get(), addresses, self.kernels.entries, functions)
-        return replace(program, lines=self.instructions.lines(), files=self.reader.files)
+        return replace(program, lines=self.instructions.lines(), files=self.reader.files, ecc=self.target.ecc)
 
     def _process(self, code: str) -> None:
         position = 0
@@ -146,7 +146,15 @@ class _Assembler:
         elif head[1][0] == ".":
             self._obey(Directive(head[1].lower(), code, head.end(1)))
         else:
-            self.instructions.add(" " * position + code[position:] if position else code, self.origins.current)
+            self._add_instruction(head[1], " " * position + code[position:] if position else code)
+
+    def _add_instruction(self, mnemonic: str, code: str) -> None:
+        try:
+            self.instructions.add(code, self.origins.current)
+        except AssemblyError as error:
+            if error.message.startswith("there is no instruction") and (hint := did_you_mean(mnemonic, self.macros.defined)):
+                error.notes.append(f"there is no such macro either{hint}")
+            raise
 
     def _obey(self, directive: Directive) -> None:
         if handler := self.handlers.get(directive.name):

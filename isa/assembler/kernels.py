@@ -28,7 +28,7 @@ class TargetChanged(Exception):
 
 class TargetChoice:
     def __init__(self, requested: Target | None) -> None:
-        self.xnack = True
+        self.xnack = self.ecc = True
         self.chosen = requested
         self._assumed = False
 
@@ -40,6 +40,7 @@ class TargetChoice:
     def declare(self, target_id: str) -> None:
         self.chosen = choose_target(target_id, self.chosen)
         self.xnack = self.xnack and "xnack-" not in target_id
+        self.ecc = self.ecc and "sramecc-" not in target_id
         if self._assumed and self.chosen != DEFAULT_TARGET:
             raise TargetChanged(self.chosen)
 
