@@ -6,14 +6,21 @@ from cdna_emu.isa.errors import Error, did_you_mean
 from cdna_emu.programs.library import LibraryProgram, Option
 
 _MI300_ON = ("gfx942", "gfx950")
-_ALL_TYPES = ("f32", "f16", "bf16", "f64", "i8", "i16", "i32", "i64")
+_NARROW_TYPES = ("f32", "f16", "bf16", "i8", "i16", "i32")
+_ALL_TYPES = (*_NARROW_TYPES, "f64", "i64")
 _MX_TYPES = ("mxfp8", "mxfp6", "mxfp4", "mxbf8", "mxbf6")
 _LONGEST = 1 << 26
-_CACHE_POLICY = Option(
-    "always",
-    "the cache policy of the buffer instructions",
-    ("always", "streaming", "global", "volatile", "workgroup", "workgroup_streaming", "global_streaming"),
-)
+_WIDTHS = (1, 2, 4, 8, 16)
+_BUFFER_OPTIONS = {
+    "n": Option(1000, "elements in the buffer", minimum=0, maximum=_LONGEST),
+    "width": Option(1, "elements that a lane moves at once", _WIDTHS),
+    "skip": Option(8, "the scalar offset, in elements", minimum=0),
+    "cache_policy": Option(
+        "always",
+        "the cache policy of the buffer instructions",
+        ("always", "streaming", "global", "volatile", "workgroup", "workgroup_streaming", "global_streaming"),
+    ),
+}
 
 _LADDER = (
     LibraryProgram(
@@ -70,25 +77,15 @@ _PRIMITIVES = (
         "AMDBufferResource",
         _ALL_TYPES,
         "buffers",
-        {
-            "n": Option(1000, "elements in the buffer", minimum=0, maximum=_LONGEST),
-            "width": Option(2, "elements that a lane moves at once", (1, 2, 4, 8, 16)),
-            "skip": Option(8, "the scalar offset, in elements", minimum=0),
-            "cache_policy": _CACHE_POLICY,
-        },
+        _BUFFER_OPTIONS,
     ),
     LibraryProgram(
         "buffer_load_to_lds",
         "a load from memory to LDS that passes no register",
         "AMDBufferResource",
-        _ALL_TYPES[:3] + _ALL_TYPES[4:7],
+        _NARROW_TYPES,
         "buffers",
-        {
-            "n": Option(1000, "elements in the buffer", minimum=0, maximum=_LONGEST),
-            "width": Option(1, "elements that a lane moves at once", (1, 2, 4, 8, 16)),
-            "skip": Option(8, "the scalar offset, in elements", minimum=0),
-            "cache_policy": _CACHE_POLICY,
-        },
+        _BUFFER_OPTIONS,
     ),
     LibraryProgram(
         "scatter_gather",
@@ -99,7 +96,7 @@ _PRIMITIVES = (
         {
             "rows": Option(70, "rows of the tensor"),
             "columns": Option(100, "columns of the tensor"),
-            "width": Option(2, "elements in a vector", (1, 2, 4, 8, 16)),
+            "width": Option(2, "elements in a vector", _WIDTHS),
             "layout": Option("row_major", "the order of the thread layout", ("row_major", "col_major")),
             "layout_rows": Option(8, "rows of the thread layout", maximum=1024),
             "layout_columns": Option(8, "columns of the thread layout", maximum=1024),

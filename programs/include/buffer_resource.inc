@@ -58,7 +58,7 @@
 ; Loads 1, 2 or 4 bytes a lane, or on gfx950 16, straight into LDS. shared_ptr is a scalar: one address for the wave.
 ; Lane l lands at shared_ptr + 4 * l, or at shared_ptr + 16 * l for 16 bytes. A lane that is out of range writes zeros.
 ; The data is there after a wait on vmcnt, and for other waves after a barrier as well. Overwrites M0.
-.macro resource_load_to_lds shared_ptr:req, resource:req, dtype:req, vector_offset:req, width=1, scalar_offset=0, cache_policy=ALWAYS
+.macro resource_load_to_lds shared_ptr:req, resource:req, dtype:req, width=1, vector_offset:req, scalar_offset=0, cache_policy=ALWAYS
     s_mov_b32 m0, \shared_ptr                       ; the offset arithmetic gives the wait state that M0 needs
     _resource_access _load_bytes_to_lds, 0, \resource, \dtype, \width, \vector_offset, \scalar_offset, \cache_policy
 .endm

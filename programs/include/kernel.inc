@@ -75,6 +75,9 @@
     .endif
     .set \name, VGPRS_USED
     .set VGPRS_USED, VGPRS_USED + (\count)
+    .if VGPRS_USED > 256
+        .error "\name does not fit: a lane has 256 VGPRs"
+    .endif
 .endm
 
 ; Zeroes `count` VGPRs.
@@ -151,7 +154,8 @@
 
 ; Ends the code, and describes the kernel to the loader. The arguments are the `buffers`, 8 bytes each from offset 0,
 ; and after them the `integers`, 4 bytes each. Only registers named by `sgpr` and `vgpr` are allocated.
-.macro kernel_end name:req, buffers, integers
+.macro kernel_end name:req, buffers, integers, max_threads=1024
+    .set _max_threads, \max_threads
     .size \name, . - \name
     .if CDNA == 1
         _write_descriptor \name
@@ -182,7 +186,7 @@
 ; Moves one argument into the YAML list, and calls itself for the others.
 .macro _list_arguments _kernel, _list, _kind, _size, _offset, _next, _others:vararg
     .ifb \_next
-        _write_metadata \_kernel, "\_list", \_offset, %LDS_USED, %SGPRS_USED+6, %VGPRS_USED
+        _write_metadata \_kernel, "\_list", \_offset, %LDS_USED, %SGPRS_USED+6, %VGPRS_USED, %_max_threads
     .else
         .ifc \_next, then_integers
             _list_arguments \_kernel, "\_list", by_value, 4, \_offset, \_others
@@ -192,7 +196,8 @@
     .endif
 .endm
 
-.macro _write_metadata _kernel, _list, _argument_bytes, _lds_bytes, _sgprs, _vgprs
+; .sgpr_count includes the six that hardware keeps for VCC, FLAT_SCRATCH and XNACK_MASK.
+.macro _write_metadata _kernel, _list, _argument_bytes, _lds_bytes, _sgprs, _vgprs, _threads
     .noaltmacro
     .amdgpu_metadata
     amdhsa.version: [1, 2]
@@ -207,7 +212,7 @@
         .wavefront_size: 64
         .sgpr_count: \_sgprs
         .vgpr_count: \_vgprs
-        .max_flat_workgroup_size: 1024
+        .max_flat_workgroup_size: \_threads
     .end_amdgpu_metadata
 .endm
 

@@ -130,7 +130,7 @@ vgpr v_c, 64
     s_add_u32 s[s_\x\()_tile], s[s_\x\()_tile], s[s_size]
     .set chunk, 0
     .rept \chunks
-        resource_load_to_lds s[s_\x\()_tile], s_\x\()_resource, I8, v[v_\x\()_source+chunk], 16, s[s_source_offset]
+        resource_load_to_lds s[s_\x\()_tile], s_\x\()_resource, I8, 16, v[v_\x\()_source+chunk], s[s_source_offset]
         s_add_u32 s[s_\x\()_tile], s[s_\x\()_tile], CHUNK_BYTES
         .set chunk, chunk + 1
     .endr
@@ -138,7 +138,7 @@ vgpr v_c, 64
     s_mul_i32 s[s_size], s[s_wave], 32 * 4
     s_add_u32 s[s_sf\x\()_tile], s[s_sf\x\()_tile], s[s_size]
     s_mov_b32 exec_hi, 0
-    resource_load_to_lds s[s_sf\x\()_tile], s_sf\x\()_resource, I32, v[v_sf\x\()_source], 1, s[s_source_tile]
+    resource_load_to_lds s[s_sf\x\()_tile], s_sf\x\()_resource, I32, 1, v[v_sf\x\()_source], s[s_source_tile]
     s_mov_b32 exec_hi, -1
 .endm
 
@@ -237,4 +237,4 @@ write_out:
     s_add_u32 s[s_wave_column], s[s_wave_column], s[s_block_column]
     store_accumulators v_c, s_c, s[s_m], s[s_n], s[s_wave_row], s[s_wave_column], 64, 64
     s_endpgm
-kernel_end block_scaled_gemm, buffers="a b sfa sfb c", integers="m n k"
+kernel_end block_scaled_gemm, buffers="a b sfa sfb c", integers="m n k", max_threads=256

@@ -42,7 +42,7 @@ kernel_begin buffer_load_to_lds
     s_waitcnt lgkmcnt(0)
 
     resource_init s_resource, s_src, DTYPE, s[s_n]
-    resource_load_to_lds s[s_wave_slots], s_resource, DTYPE, v[v_element], WIDTH, s[s_skip], CACHE_POLICY
+    resource_load_to_lds s[s_wave_slots], s_resource, DTYPE, WIDTH, v[v_element], s[s_skip], CACHE_POLICY
     s_waitcnt vmcnt(0)                              ; it writes LDS, but it counts as a vector load
     s_barrier
 
@@ -58,4 +58,4 @@ kernel_begin buffer_load_to_lds
     s_waitcnt lgkmcnt(0)
     resource_store v_slot, s_resource, I32, SLOT_DWORDS, v[v_element]
     s_endpgm
-kernel_end buffer_load_to_lds, buffers="src dst", integers="n skip"
+kernel_end buffer_load_to_lds, buffers="src dst", integers="n skip", max_threads=256

@@ -15,7 +15,7 @@
 .include "buffer_resource.inc"
 
 default DTYPE, F32
-default WIDTH, 2
+default WIDTH, 1
 default CACHE_POLICY, ALWAYS
 
 sgpr s_src, 2
@@ -68,4 +68,4 @@ kernel_begin buffer_resource
 
     global_store_byte v[v_zero], v[v_first_byte], s[s_base_check:s_base_check+1]
     s_endpgm
-kernel_end buffer_resource, buffers="src loaded stored unbound base_check", integers="n skip"
+kernel_end buffer_resource, buffers="src loaded stored unbound base_check", integers="n skip", max_threads=64

@@ -66,4 +66,4 @@ reduce:
     v_lshlrev_b32 v[v_offset], 2, s[s_group_x]
     global_store_dword v[v_offset], v[v_sum], s[s_sums:s_sums+1]
     s_endpgm
-kernel_end dpp_reduce, buffers="src sums", integers="columns"
+kernel_end dpp_reduce, buffers="src sums", integers="columns", max_threads=64

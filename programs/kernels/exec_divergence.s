@@ -64,4 +64,4 @@ done:
     s_mov_b64 exec, s[s_in_range:s_in_range+1]      ; every lane that left the loop comes back
     global_store_dword v[v_offset], v[v_steps], s[s_steps:s_steps+1]
     s_endpgm
-kernel_end exec_divergence, buffers="numbers steps", integers="n"
+kernel_end exec_divergence, buffers="numbers steps", integers="n", max_threads=64

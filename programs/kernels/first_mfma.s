@@ -70,4 +70,4 @@ kernel_begin first_mfma
     global_store_dword v[v_c_offset], v[v_d+2], s[s_d:s_d+1] offset:128
     global_store_dword v[v_c_offset], v[v_d+3], s[s_d:s_d+1] offset:192
     s_endpgm
-kernel_end first_mfma, buffers="a b c d"
+kernel_end first_mfma, buffers="a b c d", max_threads=64

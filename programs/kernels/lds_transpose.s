@@ -95,4 +95,4 @@ copy_out:
 
 done:
     s_endpgm
-kernel_end lds_transpose, buffers="src dst", integers="rows columns"
+kernel_end lds_transpose, buffers="src dst", integers="rows columns", max_threads=256

@@ -79,4 +79,4 @@ next_tile:
 
     store_matrix_d v_d, s_d, s[s_row], s[s_column], s[s_ldd], DTYPE, TILE, TILE, TILE_K, N_BLOCKS, s[s_m_tiles]
     s_endpgm
-kernel_end load_matrix, buffers="a b d", integers="m k lda ldb ldd tile_row tile_col"
+kernel_end load_matrix, buffers="a b d", integers="m k lda ldb ldd tile_row tile_col", max_threads=64

@@ -165,4 +165,4 @@ multiply:
     s_add_u32 s[s_wave_column], s[s_wave_column], s[s_block_column]
     store_accumulators v_out_reg_tile, s_c, s[s_m], s[s_n], s[s_wave_row], s[s_wave_column], WARP_M, WARP_N
     s_endpgm
-kernel_end mma_op_gemm, buffers="a b c", integers="m n k lda ldb"
+kernel_end mma_op_gemm, buffers="a b c", integers="m n k lda ldb", max_threads=256

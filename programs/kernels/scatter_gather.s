@@ -118,4 +118,4 @@ kernel_begin scatter_gather
         .set register, register + 1
     .endr
     s_endpgm
-kernel_end scatter_gather, buffers="src dst fragments", integers="rows columns ld tiles_across"
+kernel_end scatter_gather, buffers="src dst fragments", integers="rows columns ld tiles_across", max_threads=THREADS

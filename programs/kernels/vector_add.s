@@ -39,4 +39,4 @@ kernel_begin vector_add
     v_add_f32 v[v_c], v[v_a], v[v_b]
     global_store_dword v[v_offset], v[v_c], s[s_c:s_c+1]
     s_endpgm
-kernel_end vector_add, buffers="a b c", integers="n"
+kernel_end vector_add, buffers="a b c", integers="n", max_threads=256

@@ -52,6 +52,8 @@ def mma_op_gemm(random: Generator, options: SimpleNamespace) -> Problem:
     m, n, k = options.m, options.n, options.k
     if options.k_group_size == 1 and options.target != "gfx950":
         raise Error(f"k_group_size 1 needs the 16x16x32 MFMA, which gfx950 has and {options.target} does not")
+    if options.block_m == options.block_n == options.block_k == 128:
+        raise Error("block_m, block_n and block_k cannot all be 128: the tiles would need more than 256 VGPRs")
     c = blank((m, n), "f32")
     a = _padded_with_nan(random, m, k, options.dtype)
     b = _padded_with_nan(random, *((n, k) if options.transpose_b else (k, n)), options.dtype)
