@@ -1,0 +1,10 @@
+"""Users' text, made safe for a terminal."""
+
+from __future__ import annotations
+
+
+def printable(text: str) -> str:
+    """Line breaks stay, tabs become spaces, and whatever a terminal would obey is spelled out, as in `\\x1b`."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text.expandtabs(4))
