@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from hashlib import sha1
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from cdna_emu.findings import Finding, Place
 if TYPE_CHECKING:
     from cdna_emu.engine.execution import Execution
     from cdna_emu.engine.worker import Worker
+
+_SHARE_OF_TIME = 0.02  # that looking may take
 
 
 def _digest(arrays: Iterable[Array], previous: bytes) -> bytes:
@@ -30,6 +33,7 @@ class HangWatch:
         self._execution = execution
         self._groups: list[int] = []
         self._seen: set[bytes] = set()
+        self._next_look = 0.0
 
     def look(self, workers: Sequence[Worker]) -> Finding | None:
         groups = [worker.group for worker in workers]
@@ -40,7 +44,7 @@ class HangWatch:
         if oldest.state["executed"] - oldest.state["started_at"] > limit:
             repair = "if the kernel is only slow, raise the limit with max_instructions or --max-instructions"
             return self._finding(oldest, f"is still running after its workgroup's {limit:,} instructions", repair)
-        if self._repeats(workers):
+        if time.perf_counter() >= self._next_look and self._repeats(workers):
             repair = "see what the loop's exit depends on: nothing that is running ever changes it"
             return self._finding(oldest, "loops for ever: its registers and all memory are as they were before", repair)
         return None
@@ -52,11 +56,12 @@ class HangWatch:
             (array for worker in workers for array in (worker.waves["vectors"], worker.lds, worker.scratch)),
             (buffer.data for buffer in self._execution.space.buffers.values() if buffer.writable),
         )
-        digest = b""
+        digest, started = b"", time.perf_counter()
         for part in parts:
             digest = _digest(part, digest)
             if digest not in self._seen:
                 self._seen.add(digest)
+                self._next_look = started + (time.perf_counter() - started) / _SHARE_OF_TIME
                 return False
         return True
 

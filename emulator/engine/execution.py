@@ -25,6 +25,7 @@ Progress = Callable[[int, int], None]  # workgroups finished, and instructions r
 Pause = tuple[Status, Worker]
 
 _FIRST_BUDGET = 8192  # instructions; a launch that ends within it starts no thread
+_LARGEST_BUDGET = 1 << 21  # so that Ctrl-C still works when cheap instructions give way to dear ones
 _SLICE_SECONDS = 0.01
 _SHARED_BUDGET = 32768  # fixed, since it decides how workgroups that wait for each other interleave
 _MOST_RESIDENT = 1024
@@ -121,7 +122,7 @@ class Execution:
             started = time.perf_counter()
             yield from self._run_slice(worker, budget)
             ratio = _SLICE_SECONDS / (time.perf_counter() - started)
-            budget = max(int(budget * min(ratio, 8)), _FIRST_BUDGET)
+            budget = min(max(int(budget * min(ratio, 8)), _FIRST_BUDGET), _LARGEST_BUDGET)
             is_oldest = worker.group <= self.queue[1:, 0].min()
             if not worker.is_done and is_oldest and (hang := watch.look([worker])):
                 self._fail(worker, hang)
@@ -153,6 +154,8 @@ class Execution:
             elif status is Status.NO_MORE_GROUPS or worker.group > self._last_wanted:
                 worker.is_done = True
             elif status in (Status.BUDGET_SPENT, Status.OUT_OF_TURN):
+                if status is Status.OUT_OF_TURN:
+                    time.sleep(0)  # the thread that this one waits for may need its core
                 yield status, worker
                 return
             else:

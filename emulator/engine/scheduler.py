@@ -13,7 +13,7 @@ from cdna_emu.native.compiler import native_routine
 
 QUANTUM = 4096  # about how many instructions a wave runs in one turn
 _TURN_COST = 64  # charged to the budget, so that sleeping waves spend it too
-_PATIENCE = 20_000  # looks at the other workers before an atomic's wait is left to Python
+_PATIENCE = 50_000  # looks at the other workers before an atomic's wait is left to Python
 _LINE_DWORDS = ALIGNMENT // 4
 
 
