@@ -1,4 +1,4 @@
-"""Bytes to `Instruction` and back."""
+"""Unpacks bytes into an `Instruction`, and packs the fields of a layout into bytes."""
 
 from __future__ import annotations
 
@@ -16,15 +16,13 @@ from cdna_emu.isa.encoding.fields import (
     VGPR,
     VOP3_OFFSETS,
     Form,
-    Slot,
     deposit,
     extract,
 )
 from cdna_emu.isa.encoding.forms import forms
 from cdna_emu.isa.encoding.lane_patterns import QUAD_PERM, lane_controls
-from cdna_emu.isa.encoding.opcodes import opcodes
 from cdna_emu.isa.encoding.table import rows
-from cdna_emu.isa.encoding.values import LITERAL, expand_literal, inline_constants, stored_literal, value_type
+from cdna_emu.isa.encoding.values import LITERAL, expand_literal, inline_constants, value_type
 from cdna_emu.isa.encoding.vector_forms import SCALE_PREFIX, SDWA_DWORD, SDWA_PRESERVE, SOURCES
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Constant, Instruction, Operand, Register
@@ -176,32 +174,6 @@ def operand_code(operand: Operand) -> int:
     return operand.code if isinstance(operand, Constant) else FILE_CODES[operand.file] + operand.first
 
 
-def _holds(slot: Slot, operand: Operand | None) -> bool:
-    if operand is None or operand.dwords != slot.type.dwords:
-        return False
-    code = operand_code(operand)
-    return KIND_OF_CODE.get(code, "?") in slot.kinds and (bool(slot.field) or code == slot.flip)
-
-
-def form_of(instruction: Instruction, target: Target) -> Form:
-    """The layout that holds an instruction."""
-    if instruction.name not in opcodes(target):
-        raise Error(f"{target} has no {instruction.name}")
-    operands, modifiers = instruction.operands, instruction.modifiers
-    for form in forms(instruction.name, target):
-        if (
-            form.name == instruction.form
-            and len(form.slots) == len(operands)
-            and all(modifiers.get(name, 0) == value for name, value in form.pinned.items())
-            and all(_holds(slot, operands.get(slot.role)) for slot in form.slots)
-            and all(
-                item.field or modifiers.get(name, item.default) == item.default for name, item in form.modifiers.items()
-            )
-        ):
-            return form
-    raise Error(f"{instruction.name} has no encoding for these operands")
-
-
 def pack(form: Form, codes: Mapping[str, int], modifiers: Mapping[str, int], literal: int | None) -> bytes:
     """The bytes of a layout, from the code of each operand and the modifiers that are not left at their defaults."""
     word = form.match
@@ -213,17 +185,3 @@ def pack(form: Form, codes: Mapping[str, int], modifiers: Mapping[str, int], lit
     if literal is not None:
         return (word | literal << 32).to_bytes(8, "little")
     return word.to_bytes(form.size, "little")
-
-
-def encode(instruction: Instruction, target: Target) -> bytes:
-    """The bytes that decode to this instruction. Modifiers that are left out have the assembler's defaults."""
-    form = form_of(instruction, target)
-    if "opaque" in form.opcode.traits:
-        raise Error(f"{instruction.name} cannot be encoded: {form.opcode.refusal}")
-    literal = None
-    for slot in form.slots:
-        operand = instruction.operands[slot.role]
-        if isinstance(operand, Constant) and operand.code == LITERAL:
-            literal = stored_literal(operand.bits, slot.type)
-    codes = {role: operand_code(operand) for role, operand in instruction.operands.items()}
-    return pack(form, codes, instruction.modifiers, literal)

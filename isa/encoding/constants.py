@@ -103,7 +103,8 @@ def _integer(value: int, kind: ValueType, signs: Collection[str], node: Node) ->
     if not _fits(value, width):
         refuse(f"{value:#x} does not fit the {width} bits of this operand", node)
     if signs or kind.is_float:
-        value = _with_sign(value % (1 << width), 1 << width - 1, signs)
+        sign = 1 << min(width, kind.element_bits) - 1  # of a packed pair, LLVM changes only the low half
+        value = _with_sign(value % (1 << width), sign, signs)
     return _inline_code(value, kind), value & _WORD
 
 

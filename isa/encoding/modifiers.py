@@ -96,7 +96,7 @@ class Syntax(NamedTuple):
 
 def _choice(what: str, names: Mapping[str, int]) -> Syntax:
     return Syntax(
-        lambda modifier, node, context: context.choice(_argument(node), what, names),
+        lambda modifier, node, context: context.choice(_argument(node), what, names, len(names) - 1),
         lambda modifier, value, target: list(names)[value],
         always=True,
     )

@@ -52,7 +52,7 @@ class Context(NamedTuple):
         return self.evaluate(node)
 
     def integer(self, node: Node) -> int:
-        value = self.value(node)
+        value = node.value if isinstance(node, Number) else self.value(node)
         if value is None:
             subject = node.text if isinstance(node, Name) else "this expression"
             refuse(f"{subject} has no known value here; set it above this line, with .set or =", node)

@@ -40,7 +40,7 @@ _FILES = {
 def register_name(register: Register) -> str:
     """As LLVM prints it: `v5`, `s[4:7]`, `vcc`, `exec_lo`, `ttmp2` or `src_scc`."""
     file, first, dwords = register
-    if name := _NAMES.get(register._replace(dwords=1) if first > special.EXEC + 1 else register):
+    if name := _NAMES.get(Register("s", first) if file == "s" and first > special.EXEC + 1 else register):
         return name
     prefix: str = file
     if file == "s" and TTMP0 <= first < special.M0:

@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from cdna_emu.isa.encoding.lane_patterns import ROW_NEWBCAST
 from cdna_emu.isa.encoding.operands import Filling
 from cdna_emu.isa.encoding.reading import refuse
 from cdna_emu.isa.encoding.registers import register_name
 from cdna_emu.isa.encoding.values import INVERSE_TWO_PI, LITERAL
 from cdna_emu.isa.encoding.vector_forms import SCALES, SOURCES
-from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, PRIVATE_LIMIT, SHARED_BASE, VCC, Register
+from cdna_emu.isa.instruction import EXEC, LDS_DIRECT, M0, PRIVATE_LIMIT, SHARED_BASE, VCC
 from cdna_emu.isa.targets import GFX90A
 
-_VCC = Register("s", VCC, 2)
 _LARGEST_FREE_OVERLAP = 4  # registers of a matrix result
+
+
+def _scalar_sources(filling: Filling) -> Iterator[tuple[str, str]]:
+    """The role and the name of each source that comes over the constant bus."""
+    exempt = (LDS_DIRECT, M0) if "lane_select" in filling.form.opcode.traits else (LDS_DIRECT,)
+    for role in SOURCES:
+        if register := filling.registers.get(role):
+            if register.file == "s" and register.first not in exempt:
+                yield role, register_name(register)
+        elif filling.codes.get(role) == LITERAL:
+            yield role, "a literal"
 
 
 def _one_scalar_source(filling: Filling) -> None:
     """A vector instruction has one path from the scalar side, for a register or a literal."""
-    traits = filling.form.opcode.traits
-    implied = "reads_vcc" in traits or (filling.codes.get("src2") == VCC and "src2" not in filling.nodes)
-    taken: Register | str | None = _VCC if implied else None
-    for role in SOURCES:
-        source: Register | str | None = filling.registers.get(role)
-        if source is None:
-            if filling.codes.get(role) != LITERAL:
-                continue
-            source = "a literal"
-        elif isinstance(source, Register) and (
-            source.file != "s" or source.first == LDS_DIRECT or (source.first == M0 and "lane_select" in traits)
-        ):
-            continue
-        if taken not in (None, source):
-            first, second = (register_name(item) if isinstance(item, Register) else item for item in (taken, source))
-            first = f"{first} (which it always reads)" if implied else first
+    left_out = filling.codes.get("src2") == VCC and "src2" not in filling.nodes
+    implied = left_out or "reads_vcc" in filling.form.opcode.traits
+    taken = "vcc" if implied else ""
+    for role, source in _scalar_sources(filling):
+        if taken and taken != source:
             refuse(
-                f"a vector instruction can read only one SGPR or literal (the constant bus), and this reads {first}"
-                f" and {second}; move one to a VGPR",
+                "a vector instruction can read only one SGPR or literal (the constant bus), and this reads"
+                f" {taken}{' (which it always reads)' if implied else ''} and {source}; move one to a VGPR",
                 filling.nodes[role],
             )
         taken = source
@@ -43,11 +44,8 @@ def _one_scalar_source(filling: Filling) -> None:
 
 def _wide_dpp(filling: Filling) -> None:
     wide = any(slot.type.dwords > 1 and slot.type.name != "mask" for slot in filling.form.slots)
-    if (
-        wide
-        and filling.context.target.generation >= GFX90A.generation
-        and filling.values["dpp_ctrl"] not in ROW_NEWBCAST
-    ):
+    has_newbcast = filling.context.target.generation >= GFX90A.generation
+    if wide and has_newbcast and filling.values["dpp_ctrl"] not in ROW_NEWBCAST:
         refuse("with 64-bit operands, the only DPP control is row_newbcast", filling.nodes["src0"])
 
 

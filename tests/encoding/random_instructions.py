@@ -34,7 +34,7 @@ IMMEDIATES = {
     "sendmsg(MSG_SAVEWAVE, 0);sendmsg(MSG_GS, 1)",
     "gpr_idx": "gpr_idx();gpr_idx(SRC0,DST);gpr_idx(SRC1,SRC1);gpr_idx(SRC2)",
 }
-SELECTS = "BYTE_0 BYTE_3 WORD_1 DWORD"
+SELECTS = "BYTE_0 BYTE_3 WORD_1 DWORD 4"
 LISTS = "[1] [0,1] [1,0] [1,1] [0,0,1] [1,1,0] [0,1,1] [0,0,0,1] [1,0,1,0] [0,2]"
 VALUES = {
     **dict.fromkeys(("dst_sel", "src0_sel", "src1_sel"), SELECTS),

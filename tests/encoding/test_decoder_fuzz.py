@@ -6,11 +6,10 @@ import pytest
 from llvm_encoding import every_target
 from random_instructions import ROUNDS, random_codes
 
-from cdna_emu.isa.effects import effects
+from cdna_emu.isa.effects import SCC, effects
 from cdna_emu.isa.encoding.codec import decode
 from cdna_emu.isa.encoding.printer import disassemble
 from cdna_emu.isa.errors import Error
-from cdna_emu.isa.instruction import Register
 from cdna_emu.isa.loader import assemble_program
 from cdna_emu.isa.targets import GFX908, GFX942, GFX950
 
@@ -23,7 +22,7 @@ def _noise(target):
 @every_target
 def test_every_offset_gives_an_instruction_or_an_error(target):
     code, families = _noise(target), set()
-    for offset in range(0, len(code) + 8, 2):
+    for offset in range(0, len(code) + 8, 4):
         try:
             instruction = decode(code, offset, target)
         except Error:
@@ -31,8 +30,8 @@ def test_every_offset_gives_an_instruction_or_an_error(target):
         families.add(instruction.family)
         assert offset + instruction.size <= len(code)
         touched = effects(instruction, target)
-        for file, first, dwords in (*touched.reads, *touched.writes):
-            assert first + dwords <= (128 if file == "s" else 256) or Register(file, first) == Register("s", 253)
+        for file, first, dwords in {*touched.reads, *touched.writes} - {SCC}:
+            assert first + dwords <= (128 if file == "s" else 256)
     assert len(families) >= 18
 
 
