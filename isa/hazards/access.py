@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
-from cdna_emu.isa.effects import VECTOR_MEMORY, effects, names, register_bits
+from cdna_emu.isa.effects import EXEC, VECTOR_MEMORY, effects, names, register_bits
 from cdna_emu.isa.encoding.opcodes import VECTOR_ALU
 from cdna_emu.isa.instruction import Instruction, Register
 from cdna_emu.isa.matrix.catalog import F32, F64, FORMATS, matrix_ops
@@ -25,6 +25,7 @@ _DOT = names(
     "v_dot8{,c}_i32_i4",
     "v_dot{2_u32_u16,4_u32_u8,8_u32_u4}",
 )
+_PACKED_F32 = names("v_pk_{fma,mul,add}_f32")
 _KIND_OF_FAMILY: dict[str, Kind] = {
     **dict.fromkeys(("SOP1", "SOP2", "SOPC", "SOPK", "SOPP"), "salu"),
     **dict.fromkeys(VECTOR_ALU, "valu"),
@@ -68,8 +69,22 @@ def _passes(instruction: Instruction, target: Target) -> int:
     return (op.with_formats(*formats) if max(formats) < len(FORMATS) else op).passes
 
 
+def _packed_reads(instruction: Instruction) -> tuple[Register, ...]:
+    """Where op_sel and op_sel_hi pick the same half of a source, the other register of the pair is not read."""
+    low, high = instruction.modifiers["op_sel"], instruction.modifiers["op_sel_hi"]
+    sources = (instruction.operands.get(role) for role in ("src0", "src1", "src2"))
+    return EXEC, *(
+        Register(source.file, source.first + (picks >> index & 1))
+        for index, source in enumerate(sources)
+        if isinstance(source, Register)
+        for picks in (low, high)
+    )
+
+
 def access(instruction: Instruction, target: Target) -> Access:
     reads, writes, merges = effects(instruction, target)
+    if instruction.name in _PACKED_F32:
+        reads = _packed_reads(instruction)
     return Access(
         instruction,
         _kind(instruction.name, instruction.family, target),
