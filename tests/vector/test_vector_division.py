@@ -1,4 +1,4 @@
-"""The sequences that LLVM emits for division and square roots give the IEEE result."""
+"""The sequences that LLVM emits for division give the IEEE result."""
 
 import numpy as np
 import pytest

@@ -14,6 +14,7 @@ _ROUNDS = Rule.ROUNDS
 _UNFUSED = Rule.ROUNDS | Rule.FLUSHES
 _HIGH_HALF_IN_DOUBT = "unconfirmed: the high half is kept, as LLVM has it, where the guides clear it"
 _MIX_IN_DOUBT = "unconfirmed: rounds to f32 and then to f16, as the guides have it"
+_HALVES_IN_DOUBT = "unconfirmed: neg and abs apply to both halves, and op_sel is ignored"
 
 
 @valu(v_add_f16=F16, v_add_f32=F32, v_add_f64=F64, v_pk_add_f16=packed(F16), v_pk_add_f32=packed(F32), rules=_ROUNDS)
@@ -51,7 +52,8 @@ def fused_multiply_add(a: F, b: F, c: F) -> F:
 
 
 @valu(v_fma_f16=F16, rules=_ROUNDS | Rule.KEEPS_REST)
-@valu(v_fma_legacy_f16=F16, v_pk_fma_f16=packed(F16), v_pk_fmac_f16=packed(F16), rules=_ROUNDS)
+@valu(v_fma_legacy_f16=F16, v_pk_fma_f16=packed(F16), rules=_ROUNDS)
+@valu(v_pk_fmac_f16=packed(F16), rules=_ROUNDS, accuracy=_HALVES_IN_DOUBT)
 def fused_multiply_add_f16(alu: Alu, a: F, b: F, c: F) -> F:
     """The product is exact in f32. An inexact sum is made odd, so that rounding it again to f16 does no harm."""
     product = a * b

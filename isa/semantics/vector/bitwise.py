@@ -8,7 +8,7 @@ from cdna_emu.isa.lanes import I16, I32, I64, U16, U32, U64, Bool, Variable, cou
 from cdna_emu.isa.semantics.vector.alu import Alu
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.kinds import F16Code, F16Codes, Half, U32x2, Z, packed
-from cdna_emu.isa.semantics.vector.results import next_random
+from cdna_emu.isa.semantics.vector.results import HIGH_HALF_CLEARED, next_random
 from cdna_emu.isa.targets import LANES
 
 _EACH_BYTE = 0x01010101
@@ -81,7 +81,8 @@ def blend(mask: U32, if_set: U32, if_clear: U32) -> U32:
     return mask & if_set | ~mask & if_clear
 
 
-@valu(v_bitop3_b16=U16, v_bitop3_b32=U32)
+@valu(v_bitop3_b16=U16, accuracy=HIGH_HALF_CLEARED)
+@valu(v_bitop3_b32=U32)
 def truth_table(alu: Alu, a: Z, b: Z, c: Z) -> Z:
     return _look_up(alu.field("bitop3"), [a, b, c])
 

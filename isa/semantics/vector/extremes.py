@@ -9,6 +9,7 @@ from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.ieee import bits_of, is_signalling, quieted
 from cdna_emu.isa.semantics.vector.kinds import F16, F, Z, packed
+from cdna_emu.isa.semantics.vector.results import HIGH_HALF_CLEARED
 
 _FLOAT = Rule.OWN_NANS | Rule.SEES_SIGNALS
 
@@ -25,17 +26,20 @@ def integer_max(a: Z, b: Z) -> Z:
     return a.max(b)
 
 
-@valu(v_min3_u16=U16, v_min3_i16=I16, v_min3_u32=U32, v_min3_i32=I32)
+@valu(v_min3_u16=U16, v_min3_i16=I16, accuracy=HIGH_HALF_CLEARED)
+@valu(v_min3_u32=U32, v_min3_i32=I32)
 def integer_min3(a: Z, b: Z, c: Z) -> Z:
     return a.min(b).min(c)
 
 
-@valu(v_max3_u16=U16, v_max3_i16=I16, v_max3_u32=U32, v_max3_i32=I32)
+@valu(v_max3_u16=U16, v_max3_i16=I16, accuracy=HIGH_HALF_CLEARED)
+@valu(v_max3_u32=U32, v_max3_i32=I32)
 def integer_max3(a: Z, b: Z, c: Z) -> Z:
     return a.max(b).max(c)
 
 
-@valu(v_med3_u16=U16, v_med3_i16=I16, v_med3_u32=U32, v_med3_i32=I32)
+@valu(v_med3_u16=U16, v_med3_i16=I16, accuracy=HIGH_HALF_CLEARED)
+@valu(v_med3_u32=U32, v_med3_i32=I32)
 def integer_median(a: Z, b: Z, c: Z) -> Z:
     return c.clip(a.min(b), a.max(b))
 
@@ -69,17 +73,20 @@ def float_max(alu: Alu, a: F, b: F) -> F:
     return _preferring_numbers(alu, _larger, a, b)
 
 
-@valu(v_min3_f16=F16, v_min3_f32=F32, rules=_FLOAT)
+@valu(v_min3_f16=F16, rules=_FLOAT, accuracy=HIGH_HALF_CLEARED)
+@valu(v_min3_f32=F32, rules=_FLOAT)
 def float_min3(alu: Alu, a: F, b: F, c: F) -> F:
     return float_min(alu, float_min(alu, a, b), c)
 
 
-@valu(v_max3_f16=F16, v_max3_f32=F32, rules=_FLOAT)
+@valu(v_max3_f16=F16, rules=_FLOAT, accuracy=HIGH_HALF_CLEARED)
+@valu(v_max3_f32=F32, rules=_FLOAT)
 def float_max3(alu: Alu, a: F, b: F, c: F) -> F:
     return float_max(alu, float_max(alu, a, b), c)
 
 
-@valu(v_med3_f16=F16, v_med3_f32=F32, rules=_FLOAT)
+@valu(v_med3_f16=F16, rules=_FLOAT, accuracy=HIGH_HALF_CLEARED)
+@valu(v_med3_f32=F32, rules=_FLOAT)
 def float_median(alu: Alu, a: F, b: F, c: F) -> F:
     """The larger of the two that remain without the first largest; with a NaN, the smallest."""
     largest = a.max(b).max(c)

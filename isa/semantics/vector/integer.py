@@ -6,17 +6,20 @@ from cdna_emu.isa.lanes import I16, I32, I64, U16, U32, U64, Bool, select
 from cdna_emu.isa.semantics.vector.alu import Rule
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.kinds import I24, U24, U32x2, Z, packed
+from cdna_emu.isa.semantics.vector.results import HIGH_HALF_CLEARED
 
 _SATURATES = Rule.SATURATES
 
 
-@valu(v_add_u16=U16, v_add_i16=I16, v_add_u32=U32, v_add_i32=I32, rules=_SATURATES)
+@valu(v_add_i16=I16, rules=_SATURATES, accuracy=HIGH_HALF_CLEARED)
+@valu(v_add_u16=U16, v_add_u32=U32, v_add_i32=I32, rules=_SATURATES)
 @valu(v_pk_add_u16=packed(U16), v_pk_add_i16=packed(I16), rules=_SATURATES)
 def add(a: Z, b: Z) -> Z:
     return a + b
 
 
-@valu(v_sub_u16=U16, v_sub_i16=I16, v_sub_u32=U32, v_sub_i32=I32, rules=_SATURATES)
+@valu(v_sub_i16=I16, rules=_SATURATES, accuracy=HIGH_HALF_CLEARED)
+@valu(v_sub_u16=U16, v_sub_u32=U32, v_sub_i32=I32, rules=_SATURATES)
 @valu(v_pk_sub_u16=packed(U16), v_pk_sub_i16=packed(I16), rules=_SATURATES)
 def subtract(a: Z, b: Z) -> Z:
     return a - b

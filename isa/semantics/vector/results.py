@@ -14,6 +14,7 @@ from cdna_emu.isa.semantics.vector.ieee import INFINITY, default_nan, quieted
 from cdna_emu.isa.semantics.vector.kinds import F
 from cdna_emu.isa.semantics.vector.parts import flushed_code, sdwa_part
 
+HIGH_HALF_CLEARED = "unconfirmed: a result in the low half clears the high half, on which the guides are silent"
 _PAD, _SIGN_EXTEND, _PRESERVE = range(3)
 
 
@@ -69,10 +70,11 @@ def encode(alu: Alu, value: Value) -> Integer:
             value = _clamped(alu, value)
         return float_code(alu, value, keeps_zero_sign=not alu.output_factor)
     bits = alu.result.bits
-    if alu.result.format and alu.field("clamp"):
-        return encode(alu, alu.result.format.decode(value.to(U32)))
-    if alu.result.format and alu.flushes(alu.result, output=True):
-        value = flushed_code(value.to(U32), alu.result)
+    if alu.result.format:  # the code of a float, which is decoded only if it must be
+        if alu.field("clamp"):
+            return encode(alu, alu.result.format.decode(value.to(U32)))
+        if alu.flushes(alu.result, output=True):
+            value = flushed_code(value.to(U32), alu.result)
     if value.bits == bits:
         return value.view({16: U16, 32: U32, 64: U64}[bits])
     return value.to(U32) & (1 << bits) - 1

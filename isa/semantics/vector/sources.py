@@ -41,7 +41,6 @@ class Source:
         self._kind = kind
         self._dword = cache(self._read_dword)
         if kind.mixed:
-            self._flag("op_sel")
             self._kind = floats(FLOAT16) if self._flag("op_sel_hi") else kind
 
     def _flag(self, name: str) -> int:
