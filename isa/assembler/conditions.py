@@ -30,7 +30,8 @@ class Conditions:
     def __init__(self, reader: Reader, symbols: Symbols) -> None:
         self._reader = reader
         self._symbols = symbols
-        self._open: list[Line] = []  # each .if whose chosen branch is being read, in this file or expansion
+        # Each .if of this file or expansion that is open, and the directive that began the branch being read.
+        self._open: list[tuple[Line, str]] = []
 
     def handlers(self) -> Handlers:
         return {**dict.fromkeys(_OPENERS, self._choose_branch), **dict.fromkeys(_CONTINUATIONS, self._leave_branch)}
@@ -41,7 +42,7 @@ class Conditions:
         self._reader.run(lines, callers)
         if self._open:
             self._reader.callers = callers
-            raise self._unclosed(self._open[-1])
+            raise self._unclosed(self._open[-1][0])
         self._open = outer
 
     def abandon(self) -> None:
@@ -54,17 +55,21 @@ class Conditions:
     def _choose_branch(self, directive: Directive) -> None:
         opening = self._reader.line
         while directive.name != ".endif":
+            _check_else(directive)
             if directive.name == ".else" or self._holds(directive):
-                self._open.append(opening)
+                self._open.append((opening, directive.name))
                 return
             directive = self._skip_branch(opening)
 
     def _leave_branch(self, directive: Directive) -> None:
         if not self._open:
             raise Error(f"there is no .if for this {directive.name}")
-        opening = self._open.pop()
+        opening, previous = self._open.pop()
         while directive.name != ".endif":
-            directive = self._skip_branch(opening)
+            _check_else(directive)
+            if previous == ".else":
+                raise Error(f"this {directive.name} follows the .else of its .if")
+            previous, directive = directive.name, self._skip_branch(opening)
 
     def _skip_branch(self, opening: Line) -> Directive:
         """Moves to the next `.elseif`, `.else` or `.endif` of an `.if`."""
@@ -73,8 +78,6 @@ class Conditions:
             directive = first_directive(line)
             if not depth and directive.name in _CONTINUATIONS:
                 self._reader.line = line
-                if directive.name == ".else" and directive.text:
-                    raise directive.refuse("nothing after it; did you mean .elseif?")
                 return directive
             depth += (directive.name in _OPENERS) - (directive.name == ".endif")
         raise self._unclosed(opening)
@@ -98,3 +101,8 @@ class Conditions:
         else:
             raise directive.refuse("the name of a symbol")
         return outcome != name.startswith(".ifn")
+
+
+def _check_else(directive: Directive) -> None:
+    if directive.name == ".else" and directive.text:
+        raise directive.refuse("nothing after it; did you mean .elseif?")

@@ -152,7 +152,9 @@ class _Assembler:
         try:
             self.instructions.add(code, self.origins.current)
         except AssemblyError as error:
-            if error.message.startswith("there is no instruction") and (hint := did_you_mean(mnemonic, self.macros.defined)):
+            if error.message.startswith("there is no instruction") and (
+                hint := did_you_mean(mnemonic, self.macros.defined)
+            ):
                 error.notes.append(f"there is no such macro either{hint}")
             raise
 

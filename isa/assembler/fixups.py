@@ -72,7 +72,7 @@ class Fixups:
             return
         kind = _relocation(value.variant, plain.size, bound.column) if value.variant else plain
         symbol, addend = self._symbol(value, bound)
-        if symbol.missing and not value.variant and plain.relative:
+        if symbol.missing and not (value.variant and section.executable):  # a call that is never made does no harm
             raise self._symbols.undefined(symbol.name, bound.column)
         self._linker.relocate(section, offset, kind, symbol, addend)
 

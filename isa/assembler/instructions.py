@@ -7,18 +7,19 @@ from collections.abc import Mapping
 
 from cdna_emu.isa.assembler.fixups import Fixups
 from cdna_emu.isa.assembler.kernels import TargetChoice
-from cdna_emu.isa.assembler.parser import parse_statement
+from cdna_emu.isa.assembler.parser import parse_statement, quote_register_names
 from cdna_emu.isa.assembler.reader import Reader
 from cdna_emu.isa.assembler.sections import Sections
 from cdna_emu.isa.assembler.symbols import Symbols
 from cdna_emu.isa.assembler.syntax import Encoded, Node, Number
 from cdna_emu.isa.encoding.codec import decode
 from cdna_emu.isa.encoding.matcher import encode_statement
-from cdna_emu.isa.errors import Error
+from cdna_emu.isa.errors import AssemblyError, Error
 from cdna_emu.isa.instruction import FLAT_SCRATCH, Register
 from cdna_emu.isa.linker import OpenSection
 from cdna_emu.isa.program import Origin, SourceLine
 
+_INSIDE_EXPRESSION = r"(?:[\[(:+*/%&^<>~]|[\w)]\s?-)\s?"
 _UPPER_KEYWORD = r"""(?x) (?<![\w.$]) (?:
     (?:[VSA]|ACC|TTMP)\d* | (?:VCC|EXEC|FLAT_SCRATCH|XNACK_MASK)(?:_LO|_HI|Z)? | M0 | SCC | SRC_\w+
   | OFF | OFFEN | IDXEN | GLC | SLC | SC[01] | NT | LDS | GDS | CLAMP | ROW_\w+ | \w+(?=:|\()
@@ -37,6 +38,7 @@ class Instructions:
         self._placed: list[tuple[OpenSection, int, SourceLine]] = []
         self._without_symbols: dict[str, Encoded] = {}
         self._used_symbols = False
+        self._unknown: dict[int, Node] = {}  # by column, the expressions of this line that have no value yet
         self._next_free = {"v": 0, "s": 0}
         self._counted = 0
 
@@ -57,11 +59,25 @@ class Instructions:
 
     def _encode(self, code: str) -> Encoded:
         self._used_symbols = False
-        statement = parse_statement(self._lower_keywords(code) if code.lstrip()[:2].isupper() else code)
-        encoded = encode_statement(statement, self._target.get(), self._evaluate)
+        self._unknown.clear()
+        try:
+            statement = parse_statement(self._lower_keywords(code) if code.lstrip()[:2].isupper() else code)
+            encoded = encode_statement(statement, self._target.get(), self._evaluate)
+        except AssemblyError as error:
+            if (quoted := quote_register_names(code, self._symbols.is_defined, _INSIDE_EXPRESSION)) != code:
+                return self._encode(quoted)
+            raise self._blame_symbol(error) from None
         if not self._used_symbols:
             self._without_symbols[code] = encoded
         return encoded
+
+    def _blame_symbol(self, error: AssemblyError) -> AssemblyError:
+        """Only here are the symbols known that a misspelt one is close to."""
+        if "no known value" in error.message and error.column in self._unknown:
+            name = self._symbols.missing_name(self._unknown[error.column])
+            if name:
+                return self._symbols.undefined(name.text, error.column, " above this line")
+        return error
 
     def _lower_keywords(self, code: str) -> str:
         """A line whose mnemonic is in upper case may have its registers and modifiers so too."""
@@ -78,6 +94,8 @@ class Instructions:
         if isinstance(bound, Number):
             return bound.value
         value = self._symbols.known(bound)
+        if value is None:
+            self._unknown[node.column] = bound
         # LLVM keeps a literal even for the distance between two labels that it has seen.
         return None if value is None or value.from_labels or value.variant else value.number
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -32,6 +32,7 @@ _INTEGER = re.compile(r"(?:0x([\da-f]+)|([\da-f]+)h|0b([01]+)|(0[0-7]*)|([1-9]\d
 _RADIX_OF_GROUP = (0, 16, 16, 2, 8, 10)
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|[xX]([\da-fA-F]+)|(.))")
 _ESCAPED = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+_STRAY_CHARACTERS = {'"': "the string has no closing quote", "\\": "there is no macro parameter of this name here"}
 
 _Chain = tuple[list[Node], list[str]]  # terms, and the operators between them that still wait for their right side
 
@@ -169,7 +170,7 @@ def _parse_piece(text: str, start: int) -> tuple[Node, ...]:
     try:
         return _parser().parse(" " * start + text)  # type: ignore[return-value]  # the transformer's result
     except UnexpectedCharacters as error:
-        cause = "the string has no closing quote" if error.char == '"' else f"unexpected character {error.char!r}"
+        cause = _STRAY_CHARACTERS.get(error.char, f"unexpected character {error.char!r}")
         raise AssemblyError(cause, column=error.column) from None
     except UnexpectedToken as error:
         if error.token.type != "$END":
@@ -208,6 +209,15 @@ def parse_operands(line: str, start: int = 0) -> tuple[Node, ...]:
     for piece, offset in _pieces(line, start):
         operands += _parse_piece(piece, offset)
     return operands
+
+
+def quote_register_names(text: str, is_symbol: Callable[[str], bool], after: str = "") -> str:
+    """Puts quotes around each symbol such as `a0` that follows the pattern `after`, so that it is no register."""
+
+    def quote(match: re.Match[str]) -> str:
+        return f'{match[1]}"{match[2]}"' if match[2] and is_symbol(match[2]) else match[0]
+
+    return re.sub(rf'"(?:\\.|[^"\\])*+"|({after})(?<![\w.$\'])((?:[vsa]|acc|ttmp)\d+|m0)(?![\w.$])', quote, text)
 
 
 def parse_statement(line: str) -> Statement:

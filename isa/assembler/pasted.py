@@ -82,7 +82,7 @@ class _Dump:
         self._branches: dict[int, tuple[str, int]] = {}  # by row, the text before the operand, and the target
         self._unrelocated: list[int] = []
         self._previous = self._next_address = 0
-        self._gap: int | None = None
+        self._gap: int | None = None  # the row of a ..., which stands for zeros
         self._section = ".text"
         for number, row in enumerate(rows):
             self.rows[number] = self._convert(number, row)
@@ -109,7 +109,6 @@ class _Dump:
         return row
 
     def _symbol(self, number: int, name: str, address: int) -> str:
-        self._reach(address)
         if address % _KERNEL_ALIGNMENT == 0 and not self._falls_through() and not re.fullmatch(r"L\d+", name):
             self.functions[number] = name
         return "" if name.endswith(".kd") else f'"{name}":'
@@ -118,13 +117,10 @@ class _Dump:
         last = self.rows[self._previous].split()[:1] if self._row_at else []
         return bool(last) and not last[0].startswith(("s_nop", "s_endpgm", "s_setpc", "s_branch", "."))
 
-    def _reach(self, address: int) -> None:
+    def _instruction(self, number: int, text: str, address: int, words: list[str]) -> str:
         if self._gap is not None and address > self._next_address:
             self.rows[self._gap] = f".zero {address - self._next_address}"
         self._gap = None
-
-    def _instruction(self, number: int, text: str, address: int, words: list[str]) -> str:
-        self._reach(address)
         if match := re.fullmatch(_NUMERIC_BRANCH, text):
             dwords = (int(match[2]) + 0x8000) % 0x10000 - 0x8000
             self._branches[number] = match[1], address + 4 + 4 * dwords
@@ -159,4 +155,4 @@ class _Dump:
             self.rows[number] = f"{self._label(address)}: {self.rows[number].lstrip()}"
             if address:
                 self.functions.pop(number - 1, None)
-        self._row_at, self._branches = {}, {}  # in an unlinked object, each section starts at 0 again
+        self._row_at, self._branches, self._gap = {}, {}, None  # the next section may start at 0 again

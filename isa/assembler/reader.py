@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from cdna_emu.isa import limits
-from cdna_emu.isa.assembler.parser import parse_operands, unescape
+from cdna_emu.isa.assembler.parser import parse_operands, quote_register_names, unescape
 from cdna_emu.isa.assembler.source import Line
 from cdna_emu.isa.assembler.syntax import Node, String
 from cdna_emu.isa.errors import AssemblyError, Error
 
 _FIRST_WORD = re.compile(r"\s*([\w.$]*)")
-_CONTROL_CHARACTER = re.compile(r"[\0-\b\n-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL_CHARACTER = r"[\0-\b\n-\x1f\x7f-\x9f\ud800-\udfff]"
+_LONG_WORD = r"(?<!\S)(\S{300})\S+"
 _SHOWN_CHARACTERS = 400
 _SHOWN_CALLERS = 4
 
@@ -39,7 +40,8 @@ class Directive(NamedTuple):
         return AssemblyError(f"{self.name} takes {usage}", column=self.column)
 
     def operands(self, usage: str = "", fewest: int = 0, most: int | None = None) -> tuple[Node, ...]:
-        nodes = parse_operands(self.code, self.start)
+        code = self.code[: self.start] + quote_register_names(self.code[self.start :], lambda name: True)
+        nodes = parse_operands(code, self.start)
         if len(nodes) < fewest or (most is not None and len(nodes) > most):
             raise self.refuse(usage)
         return nodes
@@ -130,12 +132,7 @@ class Reader:
         callers = list(dict.fromkeys(self.callers))
         shown = callers if len(callers) <= _SHOWN_CALLERS else [*callers[: _SHOWN_CALLERS - 1], callers[-1]]
         located.notes += [f"in the macro called at {file}:{number}" for file, number in shown]
-        if located.column > _SHOWN_CHARACTERS:
-            located.source = ""
-        located.source, located.message = _printable(located.source), _printable(located.message)
+        source = located.source[:_SHOWN_CHARACTERS] if located.column <= _SHOWN_CHARACTERS else ""
+        message = re.sub(_LONG_WORD, r"\1...", located.message)
+        located.source, located.message = (re.sub(_CONTROL_CHARACTER, "?", text) for text in (source, message))
         return located
-
-
-def _printable(text: str) -> str:
-    clipped = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
-    return _CONTROL_CHARACTER.sub("?", clipped)

@@ -20,10 +20,14 @@ _NUMERIC_REFERENCE = re.compile(r"\d+[bf]")
 _MOST_NAMES_TO_SEARCH = 20_000
 
 
-def _occupancy(target: Target, most: int, granule: int, total: int, _generation: int, sgprs: int, vgprs: int) -> int:
-    by_sgprs = 10 - sum(sgprs > step for step in (80, 88, 100))
-    by_vgprs = max(total // (-(-vgprs // granule) * granule), 1) if vgprs else most
-    return min(most, by_sgprs, by_vgprs)
+def _occupancy(
+    target: Target, most: int, granule: int, total: int, _generation: int, waves: int, sgprs: int, vgprs: int
+) -> int:
+    if sgprs:
+        waves = min(waves, 10 - sum(sgprs > step for step in (80, 88, 100)))
+    if vgprs:
+        waves = min(waves, most, max(total // (-(-vgprs // granule) * granule), 1))
+    return waves
 
 
 # With the number of arguments that each takes, or None for any.
@@ -34,7 +38,7 @@ _FUNCTIONS: dict[str, tuple[int | None, Callable[..., int]]] = {
     "alignto": (2, lambda target, value, unit: -(-value // unit) * unit),
     "totalnumvgprs": (2, descriptor.total_vgprs),
     "extrasgprs": (3, descriptor.reserved_sgprs),
-    "occupancy": (6, _occupancy),
+    "occupancy": (7, _occupancy),
 }
 
 
@@ -138,6 +142,14 @@ class Symbols:
             name = self._hide(name, Number(self._constants[name], column))
         return Name(self._latest.get(name, name), column, variant)
 
+    def missing_name(self, bound: Node) -> Name | None:
+        """The first name that keeps a bound expression from having a value on this line."""
+        try:
+            self._evaluate(bound, final=False)
+        except _NotYet as waiting:
+            return waiting.name
+        return None
+
     def known(self, bound: Node) -> Value | None:
         """The value of a bound expression, unless it has to wait for a later line."""
         try:
@@ -171,6 +183,8 @@ class Symbols:
         hint = did_you_mean(name[:200], names[:_MOST_NAMES_TO_SEARCH])
         if re.fullmatch(r"[VSA]\d+|VCC|EXEC|M0", name):
             hint = f"; the register is written {name.lower()}"
+        elif re.fullmatch(r"[vsa]\d+", name):
+            hint = f"; a symbol holds a number, not a register, and is used as in {name[0]}[symbol]"
         return AssemblyError(f"{name} is not defined{where}{hint}", column=column)
 
     def _evaluate(self, node: Node, final: bool) -> Value:

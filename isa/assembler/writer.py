@@ -13,7 +13,7 @@ from cdna_emu.isa import descriptor, metadata
 from cdna_emu.isa.assembler.parser import parse_operands
 from cdna_emu.isa.assembler.syntax import Name
 from cdna_emu.isa.encoding.codec import decode
-from cdna_emu.isa.encoding.printer import exact_text
+from cdna_emu.isa.encoding.printer import disassemble
 from cdna_emu.isa.encoding.values import LITERAL
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Constant, Instruction, Register
@@ -92,7 +92,7 @@ class _Writer:
             self._name_references(pieces)
 
     def lines(self) -> Iterator[str]:
-        target_id = f"amdgcn-amd-amdhsa--{self.target}"
+        target_id = f"amdgcn-amd-amdhsa--{self.target}{'' if self.program.ecc else ':sramecc-'}"
         yield f'\t.amdgcn_target "{target_id}"'
         for kernel in self.descriptors.values():
             name = _quoted(kernel.name)
@@ -199,7 +199,7 @@ class _Writer:
             same = list(group)
             first = same[0]
             if len(same) >= _SHORTEST_FILL and len(code) == 4 and first.address not in self.last_operands:
-                comment = f" ; {exact_text(code, self.target)}" if first.instruction else ""
+                comment = f" ; {disassemble(code, self.target).rstrip()}" if first.instruction else ""
                 yield f"\t.fill {len(same)}, 4, 0x{code[::-1].hex()}{comment}"
             else:
                 yield from map(self._instruction, same)
@@ -207,7 +207,7 @@ class _Writer:
     def _instruction(self, piece: _Piece) -> str:
         if piece.instruction is None:
             return next(_data_lines(piece.code))
-        text = exact_text(piece.code, self.target)
+        text = disassemble(piece.code, self.target).rstrip()
         if piece.address in self.last_operands and not text.startswith("."):
             text = f"{text.rpartition(' ')[0]} {self.last_operands[piece.address]}"
         return f"\t{text:<71} ; {piece.address:#x}"
