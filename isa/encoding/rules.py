@@ -18,10 +18,11 @@ _LARGEST_FREE_OVERLAP = 4  # registers of a matrix result
 
 def _scalar_sources(filling: Filling) -> Iterator[tuple[str, str]]:
     """The role and the name of each source that comes over the constant bus."""
-    exempt = (LDS_DIRECT, M0) if "lane_select" in filling.form.opcode.traits else (LDS_DIRECT,)
+    selects_lane = "lane_select" in filling.form.opcode.traits
     for role in SOURCES:
         if register := filling.registers.get(role):
-            if register.file == "s" and register.first not in exempt:
+            exempt = register.first == LDS_DIRECT or (selects_lane and (role, register.first) == ("src1", M0))
+            if register.file == "s" and not exempt:
                 yield role, register_name(register)
         elif filling.codes.get(role) == LITERAL:
             yield role, "a literal"
@@ -57,6 +58,10 @@ def _narrow_sdwa(filling: Filling) -> None:
 
 def _vector(filling: Filling) -> None:
     _one_scalar_source(filling)
+    if filling.codes.get("dst") == M0:
+        refuse("a vector instruction cannot write m0; use an SGPR, then s_mov_b32", filling.nodes["dst"])
+    if filling.values.get("op_sel") and filling.form.opcode.family == "VOP2":
+        refuse(f"LLVM would drop op_sel from {filling.form.opcode.name}; use v_pk_fma_f16", filling.nodes["dst"])
     if filling.form.name == "dpp":
         _wide_dpp(filling)
     elif filling.form.name == "sdwa":

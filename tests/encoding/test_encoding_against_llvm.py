@@ -28,6 +28,7 @@ LLVM_FAULTS = re.compile(
     r"(global|flat)_atomic_\w+_f64(_e32)? a.*, .*, a.* sc1"  # sc1 is dropped
     r"|global_atomic_(add_f32|pk_add_f16)(_e32)? a.*, .*, a.* sc0"  # refused, though gfx90a and flat_ take AGPRs
     r"|buffer_load.*\], scc\b"  # taken for the modifier; src_scc works
+    r"|v_ldexp_f16.*sext\([-\d]"  # refused, though every other SDWA opcode extends a constant
 )
 
 

@@ -36,6 +36,8 @@ gfx942 | v_mov_b32 v0, v1 dst_sel:^WORD1               | did you mean WORD_1?
 gfx942 | ^v_mov_b32 v0, v1 row_mask:3                  | needs a lane control
 gfx908 | v_mov_b32 v0, v1 ^row_newbcast:3              | needs gfx90a or later
 gfx942 | s_waitcnt ^lgkcnt(0)                          | did you mean lgkmcnt?
+gfx942 | v_readfirstlane_b32 ^m0, v1                   | cannot write m0
+gfx942 | v_writelane_b32 v0, m0, ^s1                   | reads m0 and s1
 gfx942 | s_branch ^s0                                  | expected a label, not s0
 gfx942 | s_movrels_b32 s0, ^src_shared_base            | cannot be an aperture
 gfx950 | v_mfma_f32_16x16x128_f8f6f4 a[0:3], ^v[0:3], v[8:15], 0 | only with cbsz:4
@@ -48,6 +50,7 @@ gfx942 | s_nop ^16                                     | the hardware reads 4 bi
 gfx942 | s_sleep ^0x10000                              | runs from -32768 to 65535
 gfx942 | v_mov_b32 v0, v1 row_shr:1 row_mask:^16       | row_mask runs from 0 to 15
 gfx942 | v_pk_add_f16 v0, v1, v2 op_sel:[0,0,^1]       | this 1 would be lost
+gfx942 | v_pk_fmac_f16 ^v0, v1, v2 op_sel:[1,0,0]      | LLVM would drop op_sel
 gfx942 | s_add_u32 ^scc, s0, s1                        | must be an SGPR, not src_scc
 gfx942 | s_setreg_imm32_b32 hwreg(HW_REG_MODE), ^1.0   | must be an integer
 gfx942 | v_div_scale_f32 v0, vcc, v1, ^-|v2|, v3      | takes no abs()
