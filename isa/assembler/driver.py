@@ -32,11 +32,7 @@ _NAME = r'\s*([\w.$?@]+|"(?:\\.|[^"\\])+")\s*'
 _HEAD = re.compile(_NAME + r"(:|=(?!=))?")
 _ASSIGNED_NAME = re.compile(_NAME + ",")
 _REGISTER_COUNTS = {".amdgcn.next_free_vgpr": "v", ".amdgcn.next_free_sgpr": "s"}
-_VERSION_SYMBOLS = (
-    (".amdgcn.gfx_generation_number", ".option.machine_version_major"),
-    (".amdgcn.gfx_generation_minor", ".option.machine_version_minor"),
-    (".amdgcn.gfx_generation_stepping", ".option.machine_version_stepping"),
-)
+_VERSION_PARTS = ("number", "minor", "stepping")
 # These matter only to a linker of several files, to a debugger or to a listing.
 _WITHOUT_EFFECT = (
     *(".globl", ".global", ".local", ".hidden", ".protected", ".internal", ".extern", ".type", ".symver"),
@@ -100,8 +96,8 @@ class _Assembler:
     def _predefine(self, symbols: Mapping[str, int]) -> None:
         for name, file in _REGISTER_COUNTS.items():
             self.symbols.computed[name] = partial(self.instructions.next_free, file)
-        for place, names in enumerate(_VERSION_SYMBOLS):
-            self.symbols.computed |= dict.fromkeys(names, partial(self._version_digit, place))
+        for place, part in enumerate(_VERSION_PARTS):
+            self.symbols.computed[f".amdgcn.gfx_generation_{part}"] = partial(self._version_digit, place)
         for name, value in symbols.items():
             if not hasattr(value, "__index__") or not -(1 << 63) <= value < 1 << 64:
                 raise Error(f"the symbol {name} must be an integer of at most 64 bits, not {value!r}")
@@ -159,7 +155,9 @@ class _Assembler:
             raise
 
     def _obey(self, directive: Directive) -> None:
-        if handler := self.handlers.get(directive.name):
+        if directive.name == ".long" and self.sections.current.executable:
+            self.instructions.add_words(partial(self.handlers[".long"], directive), self.origins.current)
+        elif handler := self.handlers.get(directive.name):
             handler(directive)
         elif directive.name.startswith(".amdhsa_"):
             self.kernels.set_field(directive)

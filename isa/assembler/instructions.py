@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
 from cdna_emu.isa.assembler.fixups import Fixups
 from cdna_emu.isa.assembler.kernels import TargetChoice
@@ -19,7 +20,7 @@ from cdna_emu.isa.instruction import FLAT_SCRATCH, Register
 from cdna_emu.isa.linker import OpenSection
 from cdna_emu.isa.program import Origin, SourceLine
 
-_INSIDE_EXPRESSION = r"(?:[\[(:+*/%&^<>~]|[\w)]\s?-)\s?"
+_INSIDE_EXPRESSION = r'(?:[\[(:+*/%&^<>~]|(?<=[\w)"])\s?-)\s?'
 _UPPER_KEYWORD = r"""(?x) (?<![\w.$]) (?:
     (?:[VSA]|ACC|TTMP)\d* | (?:VCC|EXEC|FLAT_SCRATCH|XNACK_MASK)(?:_LO|_HI|Z)? | M0 | SCC | SRC_\w+
   | OFF | OFFEN | IDXEN | GLC | SLC | SC[01] | NT | LDS | GDS | CLAMP | ROW_\w+ | \w+(?=:|\()
@@ -36,6 +37,7 @@ class Instructions:
         self._fixups = fixups
         self._target = target
         self._placed: list[tuple[OpenSection, int, SourceLine]] = []
+        self._words: dict[OpenSection, dict[int, SourceLine]] = {}
         self._without_symbols: dict[str, Encoded] = {}
         self._used_symbols = False
         self._unknown: dict[int, Node] = {}  # by column, the expressions of this line that have no value yet
@@ -54,8 +56,18 @@ class Instructions:
             add = self._fixups.add_branch if kind == "branch" else self._fixups.add_literal
             add(section, offset + field, expression)
         section.data += encoded.code
+        self._placed.append((section, offset, self._source_line(code.strip(), origin)))
+
+    def add_words(self, emit: Callable[[], None], origin: Origin | None) -> None:
+        """Notes the line of words in the code, since people write an instruction so when an assembler lacks it."""
+        section, start = self._sections.current, len(self._sections.current.data)
+        emit()
+        line = self._source_line("", origin)
+        self._words.setdefault(section, {}).update(dict.fromkeys(range(start, len(section.data), 4), line))
+
+    def _source_line(self, text: str, origin: Origin | None) -> SourceLine:
         file, number, _ = self._reader.line
-        self._placed.append((section, offset, SourceLine(file, number, code.strip(), origin, self._reader.callers)))
+        return SourceLine(file, number, text, origin, self._reader.callers)
 
     def _encode(self, code: str) -> Encoded:
         self._used_symbols = False
@@ -113,7 +125,24 @@ class Instructions:
         self._next_free[file] = count
 
     def lines(self) -> Mapping[int, SourceLine]:
-        return {section.start + offset: line for section, offset, line in self._placed}
+        lines = {section.start + offset: line for section, offset, line in self._placed}
+        for section, words in self._words.items():
+            lines.update(self._decode_words(section, words))
+        return lines
+
+    def _decode_words(self, section: OpenSection, words: Mapping[int, SourceLine]) -> Iterator[tuple[int, SourceLine]]:
+        from cdna_emu.isa.encoding.printer import format_instruction
+
+        code, target, end = bytes(section.data), self._target.get(), 0
+        texts: dict[bytes, str] = {}
+        for offset, line in words.items():
+            if offset >= end:
+                with suppress(Error):  # then it is plain data
+                    instruction = decode(code, offset, target)
+                    end = offset + instruction.size
+                    if code[offset:end] not in texts:
+                        texts[code[offset:end]] = format_instruction(instruction, target)
+                    yield section.start + offset, line._replace(text=texts[code[offset:end]])
 
 
 def _is_numbered_sgpr(register: Register) -> bool:

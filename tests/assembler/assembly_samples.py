@@ -93,6 +93,7 @@ DIALECT = {
     "v_mov_b32 v9, s20\ns_mov_b64 vcc, exec\nv_accvgpr_write_b32 a40, v1\n"
     ".long .amdgcn.next_free_vgpr, .amdgcn.next_free_sgpr\n.set .amdgcn.next_free_vgpr, 0\n"
     "ds_read_b64 v[2:3], v0\n.long .amdgcn.next_free_vgpr",
+    "not predefined": ".ifdef .option.machine_version_major\nbad\n.endif\ns_nop 0",
     "data": '.byte 1, -1, 255\n.short -2\n.quad -1, 1<<40\n.ascii "a;b\\n\\101\\x41", "//"\n.asciz "#"\n'
     ".float 1.5, -2, inf\n.double 0.1\n.uleb128 0, 300\n.sleb128 -1, 64, -65\n.zero 3\n.space 2, 7\n.skip 1",
     "fill": ".fill 2\n.fill 2, 2, 0x1234\n.fill 1, 8, -1\n.fill 0, 4, 1\n.org 32, 9\n.org .+4",
@@ -109,7 +110,8 @@ DIALECT = {
     "macro in macro": ".macro make name, n\n.macro \\name x\n.long \\n*\\x\n.endm\n.endm\nmake triple, 3\ntriple 5\n"
     ".purgem triple\nmake triple, 4\ntriple 5",
     "macro over mnemonic": ".macro s_barrier\ns_nop 7\n.endm\ns_barrier\n.macro .pad n\n.zero \\n\n.endm\n.pad 4",
-    "macro modifiers": ".macro load dst, extra\nds_read_b64 \\dst, v0 \\extra\n.endm\nload v[2:3], offset:8\nload v[4:5]",
+    "macro modifiers": ".macro load dst, extra\nds_read_b64 \\dst, v0 \\extra\n.endm\n"
+    "load v[2:3], offset:8\nload v[4:5]",
     "altmacro": ".altmacro\n.macro m n, t\nv_mov_b32 v\\n, t\n.endm\ni = 3\nm %i+1, <1 + 2>\n.noaltmacro",
     "repeats": "i = 0\n.rept 3\n.rept 2\nv_mov_b32 v[i], i\ni = i + 1\n.endr\n.endr\n.rept 0\nnonsense\n.endr\n"
     ".irp r, 1, 5 7\nv_mov_b32 v\\r, 0\n.endr\n.irpc c, 123\n.long \\c\n.endr\n.rept 2\n.long \\+\n.endr",

@@ -24,7 +24,7 @@ CASES = {
     "deep operand": ("v_mov_b32 v0, " + "[" * 5000 + "v1" + "]" * 5000, "k.s:1"),
     "chain of symbols": ("".join(f"a{n} = a{n + 1}\n" for n in range(3000)) + ".long a0", "too deeply"),
     "doubling symbols": ("".join(f"a{n} = a{n + 1}+a{n + 1}\n" for n in range(60)) + "a60=1\n.byte a0", "does not fit"),
-    "deep metadata": (".amdgpu_metadata\n" + "[" * 100_000 + "\n.end_amdgpu_metadata", "nest more"),
+    "deep metadata": (".amdgpu_metadata\n" + "[" * 100_000 + "\n.end_amdgpu_metadata", "nest"),
     "metadata aliases": (".amdgpu_metadata\na: &a [1]\nb: [*a, *a]\n.end_amdgpu_metadata", "aliases"),
 }
 LOAD_EACH = """

@@ -47,6 +47,14 @@ def test_lines_know_their_macro_and_origin():
     assert lines[4] == ("k.s", 8, "s_endpgm", None, ())
 
 
+def test_an_instruction_written_as_words_has_its_line():
+    lines = assemble_program("s_nop 0\n.long 0xbe8000ff\n.long 0x1234, 0xbf810000").lines
+    assert {address: line[1:3] for address, line in lines.items() if address} == {
+        4: (2, "s_mov_b32 s0, 0x1234"),
+        12: (3, "s_endpgm"),
+    }
+
+
 def test_includes(tmp_path):
     (tmp_path / "my lib").mkdir()
     (tmp_path / "my lib/outer.inc").write_text('.include "inner.inc"\ns_nop N')
