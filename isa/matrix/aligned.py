@@ -7,12 +7,28 @@ for finite inputs that are far from the ends of the f32 range.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 from cdna_emu.isa.formats import FloatFormat
-from cdna_emu.isa.lanes import F32, F64, I8, I16, I32, I64, U32, U64, Integer, Variable, concatenate, counting, select
+from cdna_emu.isa.lanes import (
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    U32,
+    U64,
+    Bool,
+    Integer,
+    Variable,
+    concatenate,
+    counting,
+    reserve,
+    select,
+)
 from cdna_emu.isa.lanes.emitter import emitter
-from cdna_emu.isa.matrix.job import Job
+from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, copy_registers
 from cdna_emu.isa.matrix.planes import factors, magnitudes
 from cdna_emu.isa.matrix.tiles import MIN_ROWS, Tile, accumulators, each_tile, steps
 from cdna_emu.isa.targets import LANES
@@ -22,6 +38,8 @@ _SUM_BITS = 32  # of the products' sum, below the largest exponent
 _RESULT_BITS = 31  # of the result, below its own exponent
 _NO_EXPONENT = -400  # below that of any product
 _EXPONENT_FIELD = 0x7F800000
+# The exponent fields of the units given to a sum whose own unit is too small for an f32, and to one of zeros.
+_TINY_SUM, _EMPTY_SUM = 1, 2
 
 
 class _Factors:
@@ -62,27 +80,35 @@ class _Factors:
 def aligned_steps(job: Job) -> None:
     """gfx942: products are cut to 24 bits below the largest exponent, and sums are rounded down before the last."""
     planes = _Factors(job)
-    if job.fast:
-        _bail_unless_ordinary(job, planes)
-    step = _ordinary_step if job.fast else _general_step
-    vectors = max(accumulators() // 2 // planes.groups, MIN_ROWS)
-    with each_tile(job, vectors, 32 if job.fast else 64) as tile:
-        total = Variable(tile.c(F32))
-        with steps(job.depth, planes.step_length) as first:
-            total.set(step(tile, planes, first, total.get()))
-        if job.fast:
-            tile.write(total.get())
-        else:
-            tile.finish(total.get(), planes.a, planes.b)
+    if not job.fast:
+        with each_tile(job, MIN_ROWS, 64) as tile:
+            tile.finish(_all_steps(tile, planes, _general_step), planes.a, planes.b)
+        return
+    _bail_unless_ordinary(job, planes)
+    size = job.op.d_regs * REGISTER_BYTES
+    # Where products can be tiny, it shows only afterwards whether they mattered, so D is written at the end.
+    draft = job._replace(d=reserve(size)) if job.has_wide_range else job
+    doubtful = Variable(Bool.of(False))
+    with each_tile(draft, max(accumulators() // 2 // planes.groups, MIN_ROWS)) as tile:
+        tile.write(_all_steps(tile, planes, partial(_ordinary_step, doubtful=doubtful)))
+    if job.has_wide_range:
+        job.bail_unless(~doubtful.get())
+        copy_registers(job.d, draft.d, size)
+
+
+def _all_steps(tile: Tile, planes: _Factors, step: Callable[[Tile, _Factors, U64 | int, F32], F32]) -> F32:
+    total = Variable(tile.c(F32))
+    with steps(tile.job.depth, planes.step_length) as first:
+        total.set(step(tile, planes, first, total.get()))
+    return total.get()
 
 
 def _bail_unless_ordinary(job: Job, planes: _Factors) -> None:
-    """Within these bounds, units and their reciprocals are normal numbers, C is a multiple of the least unit, and
-    C in any unit does not underflow."""
-    (least_a, greatest_a), (least_b, greatest_b) = planes.a.magnitudes(), planes.b.magnitudes()
+    """Within these bounds nothing overflows, C is a multiple of the unit of an empty sum, and no unit is so large
+    that C underflows in it."""
     least_c, greatest_c = magnitudes(job.c, job.op.d_regs * LANES)
-    ordinary = (greatest_a * greatest_b < 2.0**47) & (least_c >= 2.0**-103) & (greatest_c < 2.0**126)
-    job.bail_unless(ordinary & (least_a * least_b >= 2.0**-100) if job.has_wide_range else ordinary)
+    greatest_product = planes.a.magnitudes()[1] * planes.b.magnitudes()[1]
+    job.bail_unless((greatest_product < 2.0**47) & (least_c >= 2.0**-102) & (greatest_c < 2.0**126))
 
 
 def _floor(value: F32) -> I32:
@@ -104,16 +130,19 @@ def _shift(unit: I32, larger: I32) -> U32:
 
 def _ordinary_sum(tile: Tile, planes: _Factors, first: U64 | int) -> tuple[I32, I32]:
     """A group's sum as a whole number of units, and the unit."""
-    offset = 127 - planes.bias - _KEPT_BITS
-    field = planes.largest_exponent(tile, first, lambda largest: select(largest < 0, 1, largest + offset))
-    unit = (field << 23).view(I32)
+
+    def unit_field(largest: Integer) -> Integer:
+        field = largest + (127 - planes.bias - _KEPT_BITS)
+        return select(largest < 0, _EMPTY_SUM, field.max(_TINY_SUM) if tile.job.has_wide_range else field)
+
+    unit = (planes.largest_exponent(tile, first, unit_field) << 23).view(I32)
     scale, total = _reciprocal(unit), Variable(I32.of(0, tile.count))
     with counting(planes.step_length, planes.groups) as k:
         total.set(total.get() + (tile.a(planes.a, k + first) * tile.b(planes.b, k + first) * scale).chop(I32))
     return total.get(), unit
 
 
-def _ordinary_step(tile: Tile, planes: _Factors, first: U64 | int, c: F32) -> F32:
+def _ordinary_step(tile: Tile, planes: _Factors, first: U64 | int, c: F32, doubtful: Variable[Bool]) -> F32:
     total, sum_unit = _ordinary_sum(tile, planes, first)
     if planes.groups == 2:
         even_unit, (odd, odd_unit) = sum_unit, _ordinary_sum(tile, planes, first + 1)
@@ -126,6 +155,8 @@ def _ordinary_step(tile: Tile, planes: _Factors, first: U64 | int, c: F32) -> F3
     shift, scaled = _shift(sum_unit, unit), c * _reciprocal(unit)
     if planes.groups == 2:
         scaled = select(abs(scaled) < 0.5, 0.0, scaled)
+    if tile.job.has_wide_range:  # a tiny sum is not exact, which matters unless C dwarfs it
+        doubtful.set(doubtful.get() | ((sum_unit == _TINY_SUM << 23) & (shift < 31)).any())
     result = (total >> shift) + _floor(scaled)
 
     # Hardware keeps three bits below this unit, and one fewer for each bit that the result has above 29.

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from cdna_emu.isa.formats import FORMATS, FloatFormat
-from cdna_emu.isa.lanes import U32, U64, Bool
+from cdna_emu.isa.lanes import U32, U64, Bool, counting, load, store
 from cdna_emu.isa.matrix.catalog import ElementType, MatrixOp
 from cdna_emu.isa.semantics.machine import Mode
+from cdna_emu.isa.targets import LANES
 
-REGISTER_BYTES = 256
+REGISTER_BYTES = 4 * LANES
 
 _WIDE_FORMATS = {
     "float32": FloatFormat("float32", 8, 23, 127, "ieee"),
@@ -54,6 +55,11 @@ class Job(NamedTuple):
 
     def negates(self, source: int) -> bool:
         return self.op.blgp == "neg" and bool(self.fields[2] >> source & 1)
+
+
+def copy_registers(target: U64, source: U64, size: int) -> None:
+    with counting(size, REGISTER_BYTES) as offset:
+        store(target + offset, load(U32, source + offset, LANES))
 
 
 def float_format(kind: ElementType) -> FloatFormat:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from cdna_emu.isa.errors import Error
-from cdna_emu.isa.lanes import U32, U64, Variable, counting, load, reserve, store, when
+from cdna_emu.isa.lanes import U32, U64, Variable, counting, reserve, store, when
 from cdna_emu.isa.matrix import catalog
 from cdna_emu.isa.matrix.arithmetic import arithmetic_of
 from cdna_emu.isa.matrix.catalog import MatrixOp, matrix_ops
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, field_values, scale_bit
+from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, copy_registers, field_values, scale_bit
 from cdna_emu.isa.matrix.layout import check_modifiers
 from cdna_emu.isa.semantics.machine import Machine, Unsupported
 from cdna_emu.isa.semantics.registry import EXACT, Definition, define
@@ -41,8 +41,7 @@ def _addend(m: Machine, op: MatrixOp, d: U64) -> U64:
     c = m.address_of("src2")
     place = Variable(c)
     with when((c != d) & (c < d + size) & (d < c + size), likely=False):
-        with counting(size, REGISTER_BYTES) as offset:
-            store(copy + offset, load(U32, c + offset, LANES))
+        copy_registers(copy, c, size)
         place.set(copy)
     return place.get()
 

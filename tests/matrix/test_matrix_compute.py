@@ -71,6 +71,19 @@ def test_gfx942_for_every_distance_between_c_and_the_products(name):
         assert_same_bits(mfma.compute(op.name, target="gfx942", **inputs), expected(op, **inputs), str(exponent))
 
 
+@pytest.mark.parametrize("name", ["16x16x16_bf16", "16x16x8_xf32"])
+def test_gfx942_with_products_near_the_ends_of_the_range(name):
+    op = find_matrix_op(f"v_mfma_f32_{name}", "gfx942")
+    exponents = [*range(-135, -90, 2), 40, 44, 48, 80]
+    for exponent, c_exponent in itertools.product(exponents, [-200, -125, -99, -85, -72, -60]):
+        a, b, c = make_inputs(op, "normal", exponent + 200).values()
+        a = np.ldexp(a.astype(float), exponent).astype(a.dtype)
+        a[0, :4, : op.k // 2] = a[0, 2:6, op.k // 2 :] = 0
+        c = np.ldexp(c + np.sign(c), c_exponent)
+        got = mfma.compute(op.name, a, b, c, target="gfx942")
+        assert_same_bits(got, expected(op, a, b, c), f"{exponent} {c_exponent}")
+
+
 @pytest.mark.parametrize("code", range(len(FORMATS)))
 def test_every_code_of_each_small_format(code):
     kind = FORMATS[code]
@@ -88,6 +101,18 @@ def test_the_generations_round_differently():
     a[:, :3], b[:3] = [1, 2.0**-12, 2.0**-13], [[1], [2.0**-12], [2.0**-13]]
     got = {t: mfma.compute("v_mfma_f32_16x16x16f16", a, b, target=t)[0, 0, 0] for t in ("gfx908", "gfx90a", "gfx942")}
     assert got == {"gfx908": 1 + 2.0**-23, "gfx90a": 1, "gfx942": 1}
+
+
+def test_gfx908_keeps_a_small_product_between_large_ones_that_cancel():
+    a, b = np.zeros((2, 16, 16))
+    a[:, :3], b[:3] = [2.0**4, 2.0**-24, -(2.0**4)], [[2.0**4], [2.0**-24], [2.0**4]]
+    assert (mfma.compute("v_mfma_f32_16x16x16f16", a, b, target="gfx908") == 2.0**-48).all()
+
+
+def test_gfx90a_flushes_a_denormal_sum_of_normal_products():
+    a, b = np.zeros((2, 16, 16))
+    a[:, :2], b[:2] = [2.0**-60 * (1 + 2.0**-7), -(2.0**-60)], 2.0**-60
+    assert (mfma.compute("v_mfma_f32_16x16x16bf16_1k", a, b, 2.0**-125, "gfx90a") == 2.0**-125).all()
 
 
 def test_opposite_extreme_scales_cancel():
