@@ -78,7 +78,8 @@
     .rept _fragment_rows * _fragment_columns
         s_mul_i32 s[s_temp+1], _fragment % _fragment_rows * \self\().layout_rows, s[\self\().ld]
         s_add_u32 s[s_temp+1], s[s_temp+1], _fragment / _fragment_rows * _column_step
-        resource_load \dst+_fragment*_fragment_registers, \self\().buffer, \self\().dtype, \width, v[v_temp+1], s[s_temp+1]
+        .set _register, \dst + _fragment * _fragment_registers
+        resource_load _register, \self\().buffer, \self\().dtype, \width, v[v_temp+1], s[s_temp+1]
         .set _fragment, _fragment + 1
     .endr
     _end_tile

@@ -6,9 +6,9 @@
 ; LDS is a circular buffer of STAGES stages, each of K_GROUP_SIZE tiles. Loads go there directly, and run STAGES - 1
 ; stages ahead. One barrier a turn says both that a stage is full and that the one before it is free. With 3 stages:
 ;
-;     turn            0     1     2     3
-;     multiplied      0     1     2     0
-;     being filled    1 2   2 0   0 1   1 2
+;     turn                0   1   2   3   4   5
+;     starts to fill      0   1   2   0   1   2
+;     multiplies                  0   1   2   0
 ;
 ; For 16 rows m of A, lane l holds 32 elements of row 16*m + l%16 and the scale of its block l/16; B is alike.
 ; block_scaled_payload.inc says which elements. In the end the lane holds C[16*m + l%16][16*n + 4*(l/16) + 0..3].
@@ -60,10 +60,12 @@ sgpr s_fill_tile
 sgpr s_stage                                        ; the consumer
 sgpr s_tiles_left
 sgpr s_k_idx
-sgpr s_source_tile
+sgpr s_source_tile                                  ; the tile of K that is being loaded
 sgpr s_source_offset
+sgpr s_wave_share                                   ; where the wave's slots start in a chunk or a scale tile
 sgpr s_last_row
-sgpr s_size
+sgpr s_row_stride                                   ; in memory, in bytes
+sgpr s_num_records
 
 vgpr v_lane
 vgpr v_row
@@ -89,20 +91,20 @@ vgpr v_c, 64
 ; the last row; their results are never stored.
 .macro set_up_loads x, rows, first_row, chunks
     s_sub_u32 s[s_last_row], \rows, 1
-    s_mul_i32 s[s_size], \rows, s[s_k_tiles]
-    resource_init s_sf\x\()_resource, s_sf\x, I32, s[s_size]
-    s_mul_i32 s[s_size], s[s_size], payload.\x\()_row_bytes
-    resource_init s_\x\()_resource, s_\x, I8, s[s_size]
+    s_mul_i32 s[s_num_records], \rows, s[s_k_tiles]
+    resource_init s_sf\x\()_resource, s_sf\x, I32, s[s_num_records]
+    s_mul_i32 s[s_num_records], s[s_num_records], payload.\x\()_row_bytes
+    resource_init s_\x\()_resource, s_\x, I8, s[s_num_records]
 
     ; Thread t fills vector 256 * chunk + t of a tile.
-    s_mul_i32 s[s_size], s[s_k_tiles], payload.\x\()_row_bytes
+    s_mul_i32 s[s_row_stride], s[s_k_tiles], payload.\x\()_row_bytes
     .set chunk, 0
     .rept \chunks
         v_add_u32 v[v_column], 256 * chunk, v[v_thread]
         divide v_row, v_column, v[v_column], payload.\x\()_row_bytes/16
         v_add_u32 v[v_row], \first_row, v[v_row]
         v_min_u32 v[v_row], s[s_last_row], v[v_row]
-        v_mul_lo_u32 v[v_row], v[v_row], s[s_size]
+        v_mul_lo_u32 v[v_row], v[v_row], s[s_row_stride]
         v_lshl_add_u32 v[v_\x\()_source+chunk], v[v_column], 4, v[v_row]
         .set chunk, chunk + 1
     .endr
@@ -126,8 +128,8 @@ vgpr v_c, 64
 ; Issues this wave's share of the loads for tile s_source_tile of K.
 .macro load_tile x, chunks
     s_mul_i32 s[s_source_offset], s[s_source_tile], payload.\x\()_row_bytes
-    s_mul_i32 s[s_size], s[s_wave], 64 * 16
-    s_add_u32 s[s_\x\()_tile], s[s_\x\()_tile], s[s_size]
+    s_mul_i32 s[s_wave_share], s[s_wave], 64 * 16
+    s_add_u32 s[s_\x\()_tile], s[s_\x\()_tile], s[s_wave_share]
     .set chunk, 0
     .rept \chunks
         resource_load_to_lds s[s_\x\()_tile], s_\x\()_resource, I8, 16, v[v_\x\()_source+chunk], s[s_source_offset]
@@ -135,9 +137,9 @@ vgpr v_c, 64
         .set chunk, chunk + 1
     .endr
 
-    s_mul_i32 s[s_size], s[s_wave], 32 * 4
-    s_add_u32 s[s_sf\x\()_tile], s[s_sf\x\()_tile], s[s_size]
-    s_mov_b32 exec_hi, 0
+    s_mul_i32 s[s_wave_share], s[s_wave], 32 * 4
+    s_add_u32 s[s_sf\x\()_tile], s[s_sf\x\()_tile], s[s_wave_share]
+    s_mov_b32 exec_hi, 0                            ; half of each wave is enough for 128 dwords
     resource_load_to_lds s[s_sf\x\()_tile], s_sf\x\()_resource, I32, 1, v[v_sf\x\()_source], s[s_source_tile]
     s_mov_b32 exec_hi, -1
 .endm
@@ -150,7 +152,8 @@ vgpr v_c, 64
     .endr
     v_add_u32 v[v_address], s[s_sf\x\()_tile], v[v_sf\x\()_offset]
     .irp i, 0, 1, 2, 3
-        ds_read_u8 v[v_sf\x+\i], v[v_address] offset:16*\i%32*16 + 16*\i/32*4
+        .set row, 16 * \i                           ; the scale layout, within one atom
+        ds_read_u8 v[v_sf\x+\i], v[v_address] offset:row % 32 * 16 + row / 32 * 4
     .endr
 .endm
 
@@ -158,22 +161,6 @@ vgpr v_c, 64
     s_add_u32 s[\stage], s[\stage], 1
     s_cmp_eq_u32 s[\stage], STAGES
     s_cselect_b32 s[\stage], 0, s[\stage]
-.endm
-
-; Past the end of K, the last tile is loaded again. Every stage then has as many loads, and one s_waitcnt suits all turns.
-.macro fill_stage
-    s_mov_b32 s[s_k_idx], 0
-.Lfill_tile\@:
-    s_sub_u32 s[s_source_tile], s[s_k_tiles], 1
-    s_min_u32 s[s_source_tile], s[s_source_tile], s[s_fill_tile]
-    payload_get_tile s_a_tile, K_GROUP_SIZE, s[s_fill_stage], s[s_k_idx]
-    load_tile a, A_CHUNKS
-    load_tile b, B_CHUNKS
-    s_add_u32 s[s_fill_tile], s[s_fill_tile], 1
-    s_add_u32 s[s_k_idx], s[s_k_idx], 1
-    s_cmp_lt_u32 s[s_k_idx], K_GROUP_SIZE
-    s_cbranch_scc1 .Lfill_tile\@
-    next_stage s_fill_stage
 .endm
 
 kernel_begin block_scaled_gemm
@@ -201,18 +188,31 @@ kernel_begin block_scaled_gemm
     s_mov_b32 s[s_stage], 0
     s_mov_b32 s[s_tiles_left], s[s_k_tiles]
 
-fill_pipeline:
-    fill_stage
-    s_cmp_lt_u32 s[s_fill_stage], STAGES - 1
-    s_cbranch_scc1 fill_pipeline
-
 next_turn:
     s_waitcnt vmcnt((STAGES - 2) * LOADS_PER_STAGE) ; loads finish in order: only those of later stages are left
     s_barrier
-    fill_stage                                      ; the one that the last turn multiplied
 
+    ; Produce: fill the stage that the last turn multiplied. Past the end of K, the last tile is loaded again, so that
+    ; every stage has as many loads and the one s_waitcnt suits every turn.
     s_mov_b32 s[s_k_idx], 0
-next_tile:
+fill_tile:
+    s_sub_u32 s[s_source_tile], s[s_k_tiles], 1
+    s_min_u32 s[s_source_tile], s[s_source_tile], s[s_fill_tile]
+    payload_get_tile s_a_tile, K_GROUP_SIZE, s[s_fill_stage], s[s_k_idx]
+    load_tile a, A_CHUNKS
+    load_tile b, B_CHUNKS
+    s_add_u32 s[s_fill_tile], s[s_fill_tile], 1
+    s_add_u32 s[s_k_idx], s[s_k_idx], 1
+    s_cmp_lt_u32 s[s_k_idx], K_GROUP_SIZE
+    s_cbranch_scc1 fill_tile
+    next_stage s_fill_stage
+
+    s_cmp_lt_u32 s[s_fill_tile], STAGES * K_GROUP_SIZE
+    s_cbranch_scc1 next_turn                        ; the first turns only fill
+
+    ; Consume: multiply the oldest stage.
+    s_mov_b32 s[s_k_idx], 0
+multiply_tile:
     payload_get_tile s_a_tile, K_GROUP_SIZE, s[s_stage], s[s_k_idx]
     read_tile a
     read_tile b
@@ -228,7 +228,7 @@ next_tile:
     s_cbranch_scc1 write_out
     s_add_u32 s[s_k_idx], s[s_k_idx], 1
     s_cmp_lt_u32 s[s_k_idx], K_GROUP_SIZE
-    s_cbranch_scc1 next_tile
+    s_cbranch_scc1 multiply_tile
     next_stage s_stage
     s_branch next_turn
 

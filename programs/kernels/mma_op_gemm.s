@@ -80,7 +80,7 @@ mma_op_init DTYPE, K_TILE_SIZE/K_GROUP_SIZE, TRANSPOSE_B, K_GROUP_SIZE, K_TILES,
     .endif
 .endm
 
-; A thread's fragments go down a slab, 64 rows apart, and then on to the next slab. So each is 64 rows after the last.
+; A thread's fragments go down a slab and then on to the next slab, so in LDS each is 64 rows after the one before.
 .macro write_to_lds tile, incoming, elements
     .set fragment, 0
     .rept \elements / (256 * SIMD_WIDTH)

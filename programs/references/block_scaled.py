@@ -58,7 +58,7 @@ def block_scaled_gemm(random: Generator, options: SimpleNamespace) -> Problem:
 
 def _operand(random: Generator, rows: int, k: int, format: _Format) -> tuple[Array, Array, Array]:
     """The packed elements, their scales, and the numbers that the two stand for."""
-    elements = (2 * random_array(random, (rows, k), "f32")).astype(format.numpy)
+    elements: Array = (2 * random_array(random, (rows, k), "f32")).astype(format.numpy)
     exponents = random.integers(-3, 4, (rows, k // _BLOCK))
     bits = np.unpackbits(elements.view(np.uint8)[..., None], axis=-1, count=format.bits, bitorder="little")
     packed = np.packbits(bits.reshape(rows, -1), axis=-1, bitorder="little")

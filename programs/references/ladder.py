@@ -51,8 +51,8 @@ def lds_transpose(random: Generator, options: SimpleNamespace) -> Problem:
 def dpp_reduce(random: Generator, options: SimpleNamespace) -> Problem:
     rows, columns = options.rows, options.columns
     src = random_array(random, (rows, columns), "f32")
-    arguments = {"src": src, "sums": blank(rows, "f32"), **integers(columns=columns)}
-    return Problem((rows,), (64,), arguments, {"sums": product(src, np.ones(columns))})
+    arguments = {"src": src, "sums": blank((rows, 1), "f32"), **integers(columns=columns)}
+    return Problem((rows,), (64,), arguments, {"sums": product(src, np.ones((columns, 1)))})
 
 
 def first_mfma(random: Generator, options: SimpleNamespace) -> Problem:
