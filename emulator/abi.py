@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdna_emu.engine.address_space import DISPATCH, IMAGE_ADDRESS, KERNARG, SCRATCH, region_address
+from cdna_emu.engine.address_space import DISPATCH, HOST_SERVICES, IMAGE_ADDRESS, KERNARG, SCRATCH, region_address
 from cdna_emu.engine.state import Array
 from cdna_emu.geometry import Geometry, Triple
 from cdna_emu.isa.descriptor import FIELDS
@@ -31,6 +31,7 @@ _HIDDEN = [
     for kind, start, size in (("block_count", 0, 4), ("group_size", 12, 2))
     for index, axis in enumerate("xyz")
 ] + [("hidden_grid_dims", 64, 2), ("hidden_dynamic_lds_size", 120, 4)]
+_HOST_SERVICES = ("hidden_hostcall_buffer", "hidden_printf_buffer", "hidden_heap_v1", "hidden_multigrid_sync_arg")
 _MODE_FIELDS = {
     "float_round_mode_32": 0,
     "float_round_mode_16_64": 2,
@@ -79,7 +80,7 @@ def scratch_bytes(kernel: KernelInfo) -> int:
 
 
 def kernarg_segment(kernel: KernelInfo, explicit: bytearray, geometry: Geometry, dynamic_lds: int) -> bytes:
-    """Adds the hidden arguments. Those for services that are not emulated, such as printf, stay null."""
+    """Adds the hidden arguments. Those for services that are not emulated, such as printf, point at nothing."""
     values = {
         "hidden_grid_dims": geometry.dimensions,
         "hidden_dynamic_lds_size": dynamic_lds,
@@ -87,6 +88,7 @@ def kernarg_segment(kernel: KernelInfo, explicit: bytearray, geometry: Geometry,
         "hidden_shared_base": SHARED_APERTURE >> 32,
         "hidden_private_base": PRIVATE_APERTURE >> 32,
     }
+    values |= dict.fromkeys(_HOST_SERVICES, region_address(HOST_SERVICES))
     for axis, groups, items in zip("xyz", geometry.grid, geometry.block, strict=True):
         values |= {f"hidden_block_count_{axis}": groups, f"hidden_group_size_{axis}": items}
     start = len(explicit) + -len(explicit) % 8

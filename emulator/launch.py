@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from cdna_emu.isa.errors import Error
 
 if TYPE_CHECKING:
     from cdna_emu.module import Kernel
+    from cdna_emu.profile import Profile
 
 MAX_INSTRUCTIONS = 1_000_000_000  # of one workgroup
 _MOST_THREADS = 256
@@ -73,6 +75,12 @@ class Launch:
         self.space.place(DISPATCH, "the dispatch packet", np.frombuffer(packet, np.uint8))
         self.start = abi.wave_start(info, target, self.geometry, segment)
 
+    def on_copies(self) -> Launch:
+        """The same launch on private copies of its buffers, as they are now."""
+        twin = copy(self)
+        twin.space = self.space.copy()
+        return twin
+
     def plan(self, journal: bool = False, counts: bool = False) -> Plan:
         """What the engine must watch for this launch's checks, and for an observer."""
         kernel, checks = self.kernel, self.checks
@@ -90,6 +98,15 @@ class Launch:
         execution = Execution(self, self.plan())
         execution.run(progress)
         return self.result(execution, unset)
+
+    def profile(self, progress: Progress | None = None) -> Profile:
+        """Like `run`, on one thread, and counts what each instruction does."""
+        from cdna_emu.profile import measure
+
+        profile = measure(self, progress)
+        if any(finding.severity == "error" for finding in profile.findings):
+            raise KernelError(profile.findings)
+        return profile
 
     def uninitialized(self) -> list[Finding]:
         """Must be called before the kernel has changed its buffers."""

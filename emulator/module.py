@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,6 +30,9 @@ from cdna_emu.isa.semantics.flow import INDIRECT_JUMPS
 from cdna_emu.isa.targets import DEFAULT_TARGET, Target, find_target
 from cdna_emu.launch import MAX_INSTRUCTIONS, Launch, Result
 from cdna_emu.listing import Listing
+
+if TYPE_CHECKING:
+    from cdna_emu.profile import Profile
 
 FilePath = str | os.PathLike[str]
 
@@ -59,6 +64,20 @@ class Kernel:
     ) -> Result:
         """Runs the kernel on `grid` workgroups, changing the arrays among `args` in place."""
         return Launch(self, grid, block, args, lds_bytes, checks, threads, max_instructions).run(progress)
+
+    def profile(
+        self,
+        grid: Extent,
+        block: Extent,
+        args: Sequence[object] | Packed = (),
+        lds_bytes: int = 0,
+        *,
+        checks: Checks = None,
+        max_instructions: int = MAX_INSTRUCTIONS,
+        progress: Progress | None = None,
+    ) -> Profile:
+        """Like `launch`, and counts what each instruction does."""
+        return Launch(self, grid, block, args, lds_bytes, checks, 1, max_instructions).profile(progress)
 
     @cached_property
     def listing(self) -> Listing:
@@ -151,11 +170,9 @@ class Module:
 
 
 def _include_path(folders: Sequence[FilePath]) -> list[Path]:
-    from importlib.util import find_spec
-
     library = find_spec("cdna_emu.programs")  # found and not imported, since it builds on this module
-    assert library is not None and library.origin is not None
-    return [*map(Path, folders), Path(library.origin).with_name("include")]
+    assert library is not None
+    return [*map(Path, folders), Path(str(library.origin)).with_name("include")]
 
 
 def load(

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from cdna_emu.findings import Finding, Place
-from cdna_emu.isa.program import Origin, Program
+from cdna_emu.isa.program import Origin, Program, SourceLine
 from cdna_emu.tools.printable import printable
 
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
@@ -46,28 +46,34 @@ def print_findings(findings: Sequence[Finding], program: Program, console: Conso
 
 
 def finding_record(finding: Finding) -> dict[str, object]:
+    main, *related = (
+        place_record(place.source, place.address) | {"label": place.label}
+        for place in (finding.place, *finding.related)
+    )
     return {
         "kind": finding.kind,
         "severity": finding.severity,
         "message": finding.message,
         "repair": finding.repair,
         "count": finding.count,
-        **_place_record(finding.place),
-        "related": [_place_record(place) for place in finding.related],
+        **main,
+        "related": related,
     }
 
 
-def _place_record(place: Place) -> dict[str, object]:
-    source = place.source
+def place_record(source: SourceLine, address: int) -> dict[str, object]:
     return {
         "file": source.file,
         "line": source.line,
-        "address": place.address,
+        "address": address,
         "instruction": source.text,
-        "label": place.label,
         "callers": [{"file": file, "line": line} for file, line in source.callers],
         "origin": source.origin and source.origin._asdict(),
     }
+
+
+def without_comment(line: str) -> str:
+    return line.partition(";")[0].partition("//")[0].rstrip()
 
 
 def _shown(text: str) -> str:
@@ -139,7 +145,7 @@ class _View:
                 yield self._underline(text, mark)
 
     def _underline(self, text: str, mark: _Mark) -> Text:
-        code = text.partition(";")[0].partition("//")[0].rstrip()
+        code = without_comment(text)
         indent = len(code) - len(code.lstrip())
         stroke, style = ("^", self._colour) if mark.is_main else ("-", _FRAME)
         return self._framed(

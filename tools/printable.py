@@ -1,4 +1,4 @@
-"""Users' text, made safe for a terminal."""
+"""Text for a terminal."""
 
 from __future__ import annotations
 
@@ -8,3 +8,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text.expandtabs(4))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cdna_emu.engine.address_space import IMAGE_ADDRESS, LARGEST_BUFFER, SCRATCH, region_address
+from cdna_emu.engine.address_space import HOST_SERVICES, IMAGE_ADDRESS, LARGEST_BUFFER, SCRATCH, region_address
 from cdna_emu.engine.state import POISON, Status
 from cdna_emu.findings import Finding, Place
 from cdna_emu.isa.semantics.machine import Fault
@@ -50,6 +50,9 @@ def explain_fault(status: Status, worker: Worker, execution: Execution) -> Findi
         offset = address - IMAGE_ADDRESS
         where = f"offset {offset:#x} of the program" if 0 <= offset < LARGEST_BUFFER else f"{address:#x}"
         return Finding("memory", f"{who} jumps to {where}, where no instruction starts", place)
+    if abs(address - region_address(HOST_SERVICES)) < LARGEST_BUFFER:
+        needs = "as printf, a failed assertion, malloc and a cooperative grid sync do"
+        return Finding("instruction", f"{who} calls on the host's runtime, {needs}; that is not emulated", place)
     if launch.kernel.listing.instructions[site].family != "SMEM":
         who = f"lane {wave['fault_lane']} of {who}"
     verb = "reads" if status is Status.BAD_READ else "writes"

@@ -13,7 +13,7 @@ from cdna_emu.isa.program import Program
 
 LARGEST_BUFFER = 1 << REGION_SHIFT - 1
 _REGIONS = 1 << 48 - REGION_SHIFT  # a buffer descriptor holds 48 bits of address
-IMAGE, KERNARG, DISPATCH, SCRATCH, _FIRST_BUFFER = range(1, 6)
+IMAGE, KERNARG, DISPATCH, SCRATCH, HOST_SERVICES, _FIRST_BUFFER = range(1, 7)
 
 
 def region_address(region: int) -> int:

@@ -195,7 +195,7 @@ class WaveMachine:
         entry = Fields(JOURNAL_ENTRY, worker["journal_cursor"])
         worker["journal_cursor"] = entry.neighbour(1).address
         entry.set(site=self._record["site"], wave=self._wave["number"], access=access)
-        entry.set(in_lds=in_lds, size=size, mask=mask)
+        entry.set(in_lds=in_lds, size=size, mask=mask, is_first=(entry.address == self._journalled).to(U64))
         store(entry.at("addresses"), select(mask.lanes(), addresses, 0))
         return entry
 

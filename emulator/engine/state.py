@@ -113,7 +113,7 @@ LDS_ENTRY = np.dtype(
 )
 # Any access or branch. `before` and `after` hold each lane's `size` bytes in turn, and are set for changes only.
 JOURNAL_ENTRY = structure(
-    "site wave access in_lds size mask",
+    "site wave access in_lds size mask is_first",  # the last is set in the first entry of each instruction
     addresses=("u8", LANES),
     before=("u1", LANES * WIDEST_ACCESS),
     after=("u1", LANES * WIDEST_ACCESS),

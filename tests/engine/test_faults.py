@@ -11,7 +11,7 @@ import cdna_emu
     ("body", "kind", "message"),
     [
         ("global_load_dword v2, v1, s[8:9] offset:3848 ;!", "memory",
-         "lane 62 of wave 0 reads 4 bytes at 0x5800001000, offset 4,096 of argument 0 (4,096 bytes): 4 bytes too far"),
+         "lane 62 of wave 0 reads 4 bytes at 0x6800001000, offset 4,096 of argument 0 (4,096 bytes): 4 bytes too far"),
         ("global_store_dwordx2 v1, v[0:1], s[8:9] offset:3840 ;!", "memory", "lane 63 of wave 0 writes 8 bytes"),
         ("global_store_byte v1, v0, s[8:9] offset:-1 ;!", "memory", "1 bytes before argument 0"),
         ("s_load_dwordx2 s[4:5], s[8:9], 4092 ;!", "memory", "wave 0 reads 8 bytes"),
@@ -91,7 +91,7 @@ def test_runaway_recursion_runs_out_of_scratch():
 
 def test_a_described_kernel_must_not_run_off_its_end():
     with pytest.raises(cdna_emu.KernelError, match="s_endpgm"):
-        described("s_branch last\ns_endpgm\nlast: s_nop 0\n.section .text.other").launch(1, 64)
+        described("s_branch last\ns_endpgm\nlast: s_nop 0\n.pushsection .text.other\n.p2align 8").launch(1, 64)
 
 
 def test_what_is_never_reached_does_no_harm():

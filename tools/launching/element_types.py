@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -71,19 +73,17 @@ def integer_range(dtype: DType) -> range | None:
         return range(2)
     if "int" not in dtype.name:
         return None
-    if is_foreign(dtype):
-        import ml_dtypes
-
-        return range(ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max + 1)
-    return range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+    limits = _home(dtype).iinfo(dtype)
+    return range(limits.min, limits.max + 1)
 
 
 def float_limits(dtype: DType) -> tuple[float, float]:
-    if is_foreign(dtype):
-        import ml_dtypes
+    limits = _home(dtype).finfo(dtype)
+    return float(limits.min), float(limits.max)
 
-        return float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
-    return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+
+def _home(dtype: DType) -> ModuleType:
+    return import_module("ml_dtypes") if is_foreign(dtype) else np
 
 
 def read_number(text: str) -> int | float:

@@ -16,14 +16,10 @@ from cdna_emu.tools.findings_view import finding_record, print_findings
 from cdna_emu.tools.launching.comparison import element_text, shape_text
 from cdna_emu.tools.launching.element_types import integer_range, is_untyped, short_name
 from cdna_emu.tools.launching.job import Outcome
-from cdna_emu.tools.printable import printable
+from cdna_emu.tools.printable import counted, printable
 
 _HEAD, _TAIL = 4, 2  # rows shown of a long buffer
 _LARGEST_SUMMARISED = 1 << 26
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _extent_text(extent: Triple) -> str:
