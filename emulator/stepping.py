@@ -1,15 +1,73 @@
-"""Runs a launch and stops before each instruction of chosen waves. The other waves run at full speed."""
+"""Runs a launch and stops before instructions of chosen waves. The other waves run at full speed."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from copy import copy
+from enum import IntEnum
 
+import numpy as np
+
+from cdna_emu.engine import probes
+from cdna_emu.engine.code import Code, Recipe
 from cdna_emu.engine.execution import Execution
-from cdna_emu.engine.state import NEVER, Array, Status, host_address
+from cdna_emu.engine.handler import Handler
+from cdna_emu.engine.state import NEVER, WAVE, Array, Fields, Status, host_address, offset_of, structure
 from cdna_emu.engine.worker import Worker
+from cdna_emu.findings import Finding
+from cdna_emu.geometry import LARGEST_BLOCK
 from cdna_emu.isa.instruction import Register
+from cdna_emu.isa.lanes import U8, U64, join, load, when
+from cdna_emu.isa.targets import LANES
 from cdna_emu.launch import Launch
+
+MODE = Register("s", offset_of(WAVE, "mode") // 4)  # it lies past the scalar registers, and is read like one
+_MOST_WAVES = LARGEST_BLOCK // LANES
+# A `Stop` for each site follows. `wave` is the one that stopped, and `followed` is a wave's number in the launch.
+_CONTROL = structure("clock until followed followed_until wave")
+_CLOCK, _UNTIL, _FOLLOWED, _FOLLOWED_UNTIL, _WAVE = range(5)
+
+
+class Stop(IntEnum):
+    """Which chosen waves stop at a site."""
+
+    NONE = 0
+    FOLLOWED = 1
+    ALL = 2
+
+
+def _stop_if_wanted(handler: Handler) -> None:
+    """The first two slots hold the address of the control block."""
+    control = Fields(_CONTROL, join(handler.record.slot(0), handler.record.slot(1)))
+    clock, number = control["clock"] + 1, handler.wave["number"]
+    control["clock"] = clock
+    is_followed = handler.worker["group"] * _MOST_WAVES + number == control["followed"]
+    stop = load(U8, control.neighbour(1).address + handler.record["site"]).to(U64) + is_followed.to(U64)
+    is_due = (clock == control["until"]) | (is_followed & (handler.clock() == control["followed_until"]))
+    with when(is_due | (stop >= Stop.ALL)):
+        control["wave"] = number
+        probes.step(handler)
+    handler.go_on()
+
+
+class _SteppingCode(Code):
+    """Decides in native code whether to stop, so that what is passed over costs no Python."""
+
+    def __init__(self, launch: Launch, control: int) -> None:
+        super().__init__(launch.kernel.listing, launch.kernel.info, launch.plan(journal=True), steps=True)
+        number = self._recipes.index(Recipe(probes.step))
+        self._recipes[number] = Recipe(_stop_if_wanted)
+        self._blank["slots"][self._recipe_of == number, :2] = control & 0xFFFFFFFF, control >> 32
+
+
+class _SteppedExecution(Execution):
+    expects_to_go_on = False
+
+    def _fail(self, worker: Worker, finding: Finding) -> None:
+        # When a hang is noticed depends on the time, so a repeated run might notice it sooner.
+        if not (self.expects_to_go_on and finding.kind == "hang"):
+            super()._fail(worker, finding)
 
 
 class Wave:
@@ -17,60 +75,112 @@ class Wave:
 
     def __init__(self, worker: Worker, number: int, execution: Execution) -> None:
         self.worker, self.number, self.group = worker, number, worker.group
-        self.state = worker.waves["state"][number]
-        self.scalars: Array = self.state["scalars"]  # by register number, special ones included
-        self.vectors: Array = worker.waves["vectors"][number]  # [register, lane], VGPRs and then AGPRs
-        self.lds: Array = worker.lds[: execution.launch.lds_bytes]
         self.layout = execution.code.layout
+        self._look_at(worker.waves[number : number + 1], worker.lds[: execution.launch.lds_bytes])
+
+    def _look_at(self, memory: Array, lds: Array) -> None:
+        self._memory = memory
+        self.state = memory["state"][0]
+        self.scalars: Array = memory.view(np.uint32)[: MODE.first + 1]  # by register number, special ones included
+        self.vectors: Array = memory["vectors"][0]  # [register, lane], VGPRs and then AGPRs
+        self.lds = lds
+
+    def frozen(self) -> Wave:
+        """A copy that stays as it is."""
+        twin = copy(self)
+        twin._look_at(self._memory.copy(), self.lds.copy())
+        return twin
 
     @property
     def site(self) -> int:
         """Of the instruction that it will run next."""
         return self.worker.site_of(self.state)
 
+    def steps_before(self, site: int) -> int:
+        """How many instructions it has run, given its `site`."""
+        return (int(self.state["counted"]) + site) % (1 << 64)
+
     def view(self, register: Register) -> Array:
         """[dword] or [dword, lane]. A vector register that the kernel never names has no room: see `layout.counts`."""
-        if register.file == "s":
-            return self.scalars[register.first : register.first + register.dwords]
+        file, first, dwords = register
+        if file == "s":
+            return self.scalars[first : first + dwords]
         first = self.layout.vector_index(register)
-        return self.vectors[first : first + register.dwords]
+        return self.vectors[first : first + dwords]
 
 
 class Stepper:
-    """Gives each chosen wave just before each of its instructions, in the order in which they run.
+    """Gives chosen waves just before their instructions, in the order in which they run.
 
-    At each stop, and when the iteration ends, the instruction of the stop before is done unless it faulted
-    (`execution.fault`), and that wave's `worker.take_journal()` has its memory accesses. Between the two, only
-    waves that are not chosen have run, and none has if that instruction accessed memory.
+    It stops at every instruction until `stops` is changed. A wave that stops and is followed by `stop_next` has done
+    its instruction by the next stop or the end, unless it faulted (`execution.fault`), and `worker.take_journal()`
+    has its memory accesses. In between, only waves that are not chosen have run, and none has if it accessed memory.
     """
 
     def __init__(self, launch: Launch, groups: Collection[int] | None, waves: Collection[int] | None) -> None:
         """Workgroups are given by their number in launch order. None chooses all."""
+        self._launch = launch
         self._groups = range(launch.geometry.groups) if groups is None else sorted(groups)
         self._waves = [wave for wave in range(launch.geometry.waves) if waves is None or wave in waves]
-        self.execution = Execution(launch, launch.plan())
-        self._code = self.execution.stepping_code = launch.kernel.code(launch.plan(journal=True), steps=True)
-        self.execution.first_pause = self._next_chosen(0)
-        self.resident: dict[Worker, list[Wave]] = {}  # all waves of the chosen workgroups that have started
+        block = np.zeros(_CONTROL.itemsize + len(launch.kernel.listing), np.uint8)
+        self._control = block.data[: _CONTROL.itemsize].cast("Q")
+        self.stops: Array = block[_CONTROL.itemsize :]  # a `Stop` for each site
+        self.stops[:] = Stop.ALL
+        self._control[_FOLLOWED] = NEVER
+        self._code = _SteppingCode(launch, host_address(block))
+        self.restart()
+
+    def restart(self) -> None:
+        """Makes the next iteration a new run. The buffers are as the last one left them."""
+        self.execution = _SteppedExecution(self._launch, self._launch.plan())
+        self.execution.stepping_code = self._code
+        self._control[_CLOCK] = 0
+        self._resident: dict[Worker, list[Wave]] = {}
+        if len(self._groups) == self._launch.geometry.groups:
+            self._choose_waves(self.execution.templates)
+        else:
+            self.execution.first_pause = self._next_chosen(0)
+
+    @property
+    def clock(self) -> int:
+        """How many instructions the chosen waves have come to."""
+        return self._control[_CLOCK]
+
+    def stop_at(self, clock: int) -> None:
+        self._control[_UNTIL] = clock
+
+    def stop_next(self) -> None:
+        self._control[_UNTIL] = self._control[_CLOCK] + 1
+
+    def follow(self, group: int, wave: int, until: int = NEVER) -> None:
+        """Gives `Stop.FOLLOWED` its wave, which also stops when it has run `until` instructions."""
+        self._control[_FOLLOWED], self._control[_FOLLOWED_UNTIL] = group * _MOST_WAVES + wave, until
+
+    def waves_of(self, worker: Worker) -> list[Wave]:
+        """All those of the workgroup that a worker holds."""
+        waves = self._resident.get(worker)
+        if waves is None or waves[0].group != worker.state["group"]:
+            waves = [Wave(worker, number, self.execution) for number in range(len(worker.waves))]
+            self._resident[worker] = waves
+        return waves
+
+    def __iter__(self) -> Iterator[Wave]:
+        for status, worker in self.execution.pauses():
+            if status is Status.STEPPED:
+                yield self.waves_of(worker)[self._control[_WAVE]]
+            elif status is Status.GROUP_STARTED:
+                worker.state["pause_at"] = self._next_chosen(worker.group + 1)
+                if self._next_chosen(worker.group) == worker.group:
+                    self._choose_waves(worker.waves)
+            elif status is Status.JOURNAL_FULL:
+                worker.take_journal()
 
     def _next_chosen(self, group: int) -> int:
         index = bisect_left(self._groups, group)
         return self._groups[index] if index < len(self._groups) else NEVER
 
-    def __iter__(self) -> Iterator[Wave]:
-        for status, worker in self.execution.pauses():
-            if status is Status.STEPPED:
-                yield self.resident[worker][worker.state["turn"]]
-            elif status is Status.GROUP_STARTED:
-                self._start(worker)
-            elif status is Status.JOURNAL_FULL:
-                worker.take_journal()
-
-    def _start(self, worker: Worker) -> None:
-        worker.state["pause_at"] = self._next_chosen(worker.group + 1)
-        if self._next_chosen(worker.group) == worker.group:
-            states = worker.waves["state"]
-            self.resident[worker] = [Wave(worker, number, self.execution) for number in range(len(states))]
-            states["pc"][self._waves] = self._code.entry(self.execution.launch.start.mode)
-            states["jumps"][self._waves] = host_address(self._code.jumps)
-            states["variants"][self._waves] = host_address(self._code.variants)
+    def _choose_waves(self, waves: Array) -> None:
+        states = waves["state"]
+        states["pc"][self._waves] = self._code.entry(self._launch.start.mode)
+        states["jumps"][self._waves] = host_address(self._code.jumps)
+        states["variants"][self._waves] = host_address(self._code.variants)

@@ -1,0 +1,1 @@
+"""The debugger: a run that can go both ways, and its prompt."""

@@ -1,0 +1,1 @@
+"""Traces for people: terminal text, a page and notebook displays."""

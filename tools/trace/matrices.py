@@ -1,0 +1,86 @@
+"""The operands of a matrix instruction as tables of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from rich.console import Console
+
+from cdna_emu import mfma
+from cdna_emu.engine.state import POISON, Array
+from cdna_emu.isa.encoding.registers import register_name
+from cdna_emu.isa.instruction import Instruction, Register
+from cdna_emu.isa.matrix.catalog import SCALE_BLOCK, MatrixOp
+from cdna_emu.isa.matrix.job import field_values
+from cdna_emu.isa.matrix.layout import LANE, Layout, layout
+from cdna_emu.isa.targets import Target
+from cdna_emu.tools.layout.document import Cell, Section, Table, cells
+from cdna_emu.tools.layout.terminal import print_sections
+from cdna_emu.tools.trace.values import UNSET, show_float, show_scale
+
+_DIGITS = 4
+AXES = {"A": ("i", "k"), "B": ("k", "j"), "C": ("i", "j"), "D": ("i", "j")}
+AXES |= {"scale_A": ("i", f"k/{SCALE_BLOCK}"), "scale_B": (f"k/{SCALE_BLOCK}", "j")}
+
+
+def type_of(op: MatrixOp, operand: str) -> str:
+    kinds = {"A": op.a_type, "B": op.b_type, "C": op.d_type, "D": op.d_type}
+    return kinds[operand].short.replace("xf32", "f32") if operand in kinds else "e8m0"
+
+
+def register_of(instruction: Instruction, op: MatrixOp, operand: str) -> Register | None:
+    """None for a constant."""
+    held = instruction.operands[mfma.ROLES["D" if op.sparse and operand == "C" else operand]]
+    return held if isinstance(held, Register) else None
+
+
+def places_of(instruction: Instruction, op: MatrixOp, operand: str) -> Layout:
+    return layout(op, operand, *field_values(instruction.modifiers))
+
+
+def title_of(instruction: Instruction, op: MatrixOp, operand: str) -> str:
+    blocks, rows, columns = places_of(instruction, op, operand).shape[:3]
+    register = register_of(instruction, op, operand)
+    size = f"{blocks} blocks of " * (blocks > 1) + f"{rows} x {columns} {type_of(op, operand)}"
+    negated = op.blgp == "neg" and operand in "ABC" and instruction.modifiers["blgp"] >> "ABC".index(operand) & 1
+    return size + (f" in {register_name(register)}" if register else ", a constant") + ", used negated" * negated
+
+
+def _show(value: Array, operand: str) -> str:
+    if operand.startswith("scale"):
+        return show_scale(value)
+    if value.tobytes() == POISON.to_bytes(4, "little"):
+        return UNSET
+    return str(value) if value.dtype.kind == "i" else show_float(value, _DIGITS)
+
+
+def _table(matrix: Array, lanes: Array, operand: str) -> Table:
+    """Blocks stand side by side."""
+    blocks, rows, columns = matrix.shape
+    places = list(np.ndindex(blocks, columns))
+    head = [cells("block", *(block if column == 0 else "" for block, column in places))] * (blocks > 1)
+    head.append(cells("\\".join(AXES[operand]), *(column for _, column in places)))
+    body = [
+        [Cell(str(row)), *(Cell(_show(matrix[at, row, to], operand), int(lanes[at, row, to])) for at, to in places)]
+        for row in range(rows)
+    ]
+    return Table(head + body, head=len(head), group=columns * (blocks > 1), numeric=True)
+
+
+def _sections(instruction: Instruction, target: Target, matrices: Mapping[str, Array]) -> Iterator[Section]:
+    op = mfma.op_of(instruction, target)
+    for operand, matrix in matrices.items():
+        title = f"{operand}: {title_of(instruction, op, operand)}"
+        raw = matrix.tobytes()
+        if raw == raw[: matrix.itemsize] * matrix.size:
+            yield Section(f"{title}, all {_show(matrix[0, 0, 0], operand)}")
+        else:
+            yield Section(title, table=_table(matrix, places_of(instruction, op, operand)[..., LANE], operand))
+
+
+def print_matrices(
+    instruction: Instruction, target: Target, matrices: Mapping[str, Array], console: Console, only: Sequence[str] = ()
+) -> None:
+    chosen = {name: matrix for name, matrix in matrices.items() if name in only or not only}
+    print_sections(list(_sections(instruction, target, chosen)), console)

@@ -1,0 +1,146 @@
+"""Events as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import numpy as np
+
+from cdna_emu.engine.spaces import REGION_SHIFT
+from cdna_emu.geometry import Geometry, Triple
+from cdna_emu.isa.effects import SCC
+from cdna_emu.isa.program import SourceLine
+from cdna_emu.tools.printable import printable
+from cdna_emu.tools.trace.patterns import formula, lane_ranges, show_mask
+from cdna_emu.tools.trace.rows import ALERT, BOLD, DIM, Rows, State
+from cdna_emu.trace.elements import element
+from cdna_emu.trace.events import Access, Event, Site, Value, Write, lanes_of
+
+INDENT = 6
+_VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
+_HEADER = " step  line  exec   instruction"
+
+
+def describe_wave(geometry: Geometry, workgroup: Triple, wave: int) -> str:
+    x, y, z = workgroup
+    return geometry.describe(x + geometry.grid[0] * (y + geometry.grid[1] * z), wave)
+
+
+def outer_line(source: SourceLine) -> int:
+    """The line of the main file: that of the outermost macro call."""
+    return source.callers[-1][1] if source.callers else source.line
+
+
+def line_label(site: Site) -> str:
+    return str(outer_line(site.source) or hex(site.address))
+
+
+def line_note(source: SourceLine, main_file: str) -> str:
+    """Where an instruction is written, if `line_label` does not say it."""
+    if source.callers or source.file != main_file:
+        return printable(f"{PurePath(source.file).name}:{source.line}")
+    return ""
+
+
+class EventText:
+    def __init__(self, rows: Rows, geometry: Geometry, main_file: str, inputs: bool) -> None:
+        """Without `inputs`, only a descriptor is shown of what an instruction reads, and only when it is new."""
+        self._rows, self._geometry, self._main_file, self._inputs = rows, geometry, main_file, inputs
+        self._wave: tuple[Triple, int] | None = None
+        self._descriptors: dict[str, bytes] = {}
+
+    def heading(self, event: Event) -> list[str]:
+        """Names the wave, when it is not that of the last event."""
+        if self._wave == (event.workgroup, event.wave):
+            return []
+        gap, self._wave = [""] * (self._wave is not None), (event.workgroup, event.wave)
+        self._descriptors.clear()
+        paint = self._rows.paint
+        return [*gap, paint(describe_wave(self._geometry, *self._wave), BOLD), paint(_HEADER, DIM)]
+
+    def lines(self, event: Event) -> Iterator[str]:
+        yield from self._instruction(event)
+        for value in event.reads:
+            if self._inputs or self._is_new_descriptor(value):
+                yield from self._value(
+                    value, "read" * self._inputs, event, event.lanes if event.is_matrix else event.exec
+                )
+        for access in event.accesses:
+            yield from self._access(access, event)
+        if event.site.instruction.family in ("MUBUF", "MTBUF", "DS"):
+            yield from self._lanes_out_of_range(event)
+        for write in event.writes:
+            is_idle_flag = write.where.register == SCC and len(event.writes) > 1 and write.before[0] == write.after[0]
+            if not is_idle_flag:
+                yield from self._write(write, event)
+        if event.taken is not None:
+            yield from self._rows.prose("taken" if event.taken else "not taken")
+        if event.fault:
+            yield from self._rows.prose(f"fault: {printable(event.fault)}", ALERT)
+        for value in event.watched:
+            yield from self._value(value, "is", event, event.lanes)
+
+    def _instruction(self, event: Event) -> Iterator[str]:
+        rows, source = self._rows, event.site.source
+        head = f"{event.step:5} {line_label(event.site):>5}  {show_mask(event.exec):5}  "
+        lines = rows.wrapped(" ".join(printable(source.text).split()), len(head))
+        note = line_note(source, self._main_file)
+        fits = note and len(head) + len(lines[-1]) + len(f"  ; {note}") <= rows.width
+        for number, line in enumerate(lines, 1):
+            tail = rows.paint(f"  ; {note}", DIM) if fits and number == len(lines) else ""
+            yield head + rows.paint(line, BOLD) + tail
+            head = " " * len(head)
+
+    def _is_new_descriptor(self, value: Value) -> bool:
+        if value.type != "descriptor" or self._descriptors.get(value.name) == value.bits.tobytes():
+            return False
+        self._descriptors[value.name] = value.bits.tobytes()
+        return True
+
+    def _value(self, value: Value, word: str, event: Event, mask: int) -> Iterator[str]:
+        if value.bits.ndim == 1:
+            yield from self._rows.registers(value.where, [(word, value.bits)], ())
+        elif mask & event.lanes:
+            lanes = lanes_of(mask & event.lanes)
+            columns = np.searchsorted(lanes_of(event.lanes), lanes)
+            yield from self._rows.registers(value.where, [(word, value.bits[:, columns])], lanes.tolist())
+
+    def _write(self, write: Write, event: Event) -> Iterator[str]:
+        before, after, lanes = write.before, write.after, lanes_of(event.lanes)
+        if before.ndim > 1 and event.lanes & ~event.exec and not event.is_matrix:
+            shown = np.isin(lanes, lanes_of(event.exec)) | (before != after).any(axis=0)
+            before, after, lanes = before[:, shown], after[:, shown], lanes[shown]
+        if len(lanes):
+            yield from self._rows.registers(write.where, [("was", before), ("now", after)], lanes.tolist())
+
+    def _access(self, access: Access, event: Event) -> Iterator[str]:
+        rows, lanes, addresses = self._rows, access.lanes.tolist(), access.addresses.tolist()
+        is_one_buffer = min(addresses) >> REGION_SHIFT == max(addresses) >> REGION_SHIFT
+        offsets = [address - access.base for address in addresses] if is_one_buffer else addresses
+        pattern = formula(lanes, offsets, str if is_one_buffer else hex)
+        name = printable(access.buffer) if is_one_buffer else "several buffers"
+        place = name if pattern in (None, "0") else f"{name} + {pattern}" if is_one_buffer else pattern
+        size = f"{access.size} byte{'s' * (access.size > 1)}"
+        yield from rows.prose(f"{_VERBS[access.kind]} {size} {'at' if pattern else 'in'} {place}")
+        if pattern is None:
+            data = np.array(offsets, np.uint64)[:, None].view(np.uint8)
+            label, type_name = ("  at byte", "i64") if is_one_buffer else ("  at", "ptr")
+            yield from rows.row(label, element(type_name, event.site.target), [State("", data)], lanes)
+        if access.before is None or access.after is None:
+            return
+        kind = element(access.type, event.site.target)
+        if access.size * 8 % kind.bits or kind.name == "descriptor":
+            kind = element(f"b{8 * min(access.size, 4)}", event.site.target)
+        size_of_row = 4 * kind.unit
+        for start in range(0, access.size, size_of_row):
+            before, after = (data[:, start : start + size_of_row] for data in (access.before, access.after))
+            yield from rows.row(f"  +{start}", kind, [State("was", before), State("now", after)], lanes)
+
+    def _lanes_out_of_range(self, event: Event) -> Iterator[str]:
+        if event.fault or not any(word in event.mnemonic for word in ("_load", "_store", "_read", "_write", "_atomic")):
+            return
+        space = "lds" if event.site.instruction.family == "DS" else "global"
+        reached = {lane for access in event.accesses if access.space == space for lane in access.lanes.tolist()}
+        if missed := sorted(set(lanes_of(event.exec & event.lanes).tolist()) - reached):
+            yield from self._rows.prose(f"out of range: lane{'s' * (len(missed) > 1)} {lane_ranges(missed)}")
