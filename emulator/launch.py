@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from cdna_emu.isa.errors import Error
 if TYPE_CHECKING:
     from cdna_emu.module import Kernel
     from cdna_emu.profile import Profile
+    from cdna_emu.trace import Trace
 
 MAX_INSTRUCTIONS = 1_000_000_000  # of one workgroup
 _MOST_THREADS = 256
@@ -37,6 +38,11 @@ _ORDER = ("error", "warning", "note")
 class Result:
     instructions: int  # wave-instructions executed
     findings: list[Finding]
+
+    def _repr_html_(self) -> str:
+        from cdna_emu.tools.notebook import result_html
+
+        return result_html(self)
 
 
 def _count(value: object, name: str, least: int) -> int:
@@ -107,6 +113,12 @@ class Launch:
         if any(finding.severity == "error" for finding in profile.findings):
             raise KernelError(profile.findings)
         return profile
+
+    def trace(self, **filters: Any) -> Trace:
+        """An iterator that runs the kernel and gives an event for each instruction. `Trace` lists the filters."""
+        from cdna_emu.trace import Trace
+
+        return Trace(self, **filters)
 
     def uninitialized(self) -> list[Finding]:
         """Must be called before the kernel has changed its buffers."""

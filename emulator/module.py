@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,6 +33,7 @@ from cdna_emu.listing import Listing
 
 if TYPE_CHECKING:
     from cdna_emu.profile import Profile
+    from cdna_emu.trace import Trace
 
 FilePath = str | os.PathLike[str]
 
@@ -78,6 +79,21 @@ class Kernel:
     ) -> Profile:
         """Like `launch`, and counts what each instruction does."""
         return Launch(self, grid, block, args, lds_bytes, checks, 1, max_instructions).profile(progress)
+
+    def trace(
+        self,
+        grid: Extent,
+        block: Extent,
+        args: Sequence[object] | Packed = (),
+        lds_bytes: int = 0,
+        *,
+        checks: Checks = None,
+        threads: int | None = None,
+        max_instructions: int = MAX_INSTRUCTIONS,
+        **filters: Any,
+    ) -> Trace:
+        """Like `launch`, as an iterator with an event for each instruction. `Trace` lists the filters."""
+        return Launch(self, grid, block, args, lds_bytes, checks, threads, max_instructions).trace(**filters)
 
     @cached_property
     def listing(self) -> Listing:

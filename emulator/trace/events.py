@@ -143,7 +143,7 @@ class Event:
             raise Error("matrices need a trace of all lanes, with its inputs")
         instruction, target = self.site.instruction, self.site.target
         before = {value.where.role: value.bits for value in self.reads}
-        after = {"dst": write.after for write in self.writes if write.where.role == "dst"}
+        after = {write.where.role: write.after for write in self.writes}
         if [len(bits) for bits in after.values()] != [instruction.operands["dst"].dwords]:
             raise Error("matrices need a trace of all the registers of D")
         return unpack_matrices(instruction, target, before, after)

@@ -166,7 +166,7 @@ class Inference:
 
     def contents(self, register: Register, site: int) -> list[Piece]:
         """Any registers, as the instructions before a site leave them."""
-        hints = {}
+        hints: dict[_Key, Hint] = {}
         for dword in range(register.dwords):
             key = register.file, register.first + dword
             hints[key] = next((made[key] for made in reversed(self._made[:site]) if key in made), Hint())

@@ -13,7 +13,7 @@ import numpy as np
 from cdna_emu.engine import state
 from cdna_emu.engine.address_space import DISPATCH, IMAGE, KERNARG, SCRATCH, region_address
 from cdna_emu.engine.spaces import REGION_SHIFT
-from cdna_emu.engine.state import JOURNAL_ENTRY, POISON, offset_of
+from cdna_emu.engine.state import JOURNAL_ENTRY, POISON, Array, host_address, offset_of
 from cdna_emu.isa import effects
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import EXEC, M0, SCC, Register
@@ -57,8 +57,8 @@ class _Plan(NamedTuple):
 class Recorder:
     """Call `begin` at a stop and `complete` at the next one."""
 
-    def __init__(self, launch: Launch, inputs: bool, names: Mapping[str, str] | None = None) -> None:
-        """`names` replaces those that the launch gave its buffers."""
+    def __init__(self, launch: Launch, inputs: bool, names: Mapping[str, Array] | None = None) -> None:
+        """`names` has arrays of the launch, by the names to show for them."""
         self._launch, self._inputs = launch, inputs
         self.listing, self.target = launch.kernel.listing, launch.kernel.module.target
         self.layout = launch.kernel.code(launch.plan()).layout
@@ -148,7 +148,7 @@ class Recorder:
             self._read_journal(event, entries.tobytes(), site)
 
     def _initial(self, wave: Wave) -> list[Value]:
-        scalars = [number for number in np.flatnonzero(wave.scalars[:EXEC] != POISON).tolist()]
+        scalars = np.flatnonzero(wave.scalars[:EXEC] != POISON).tolist()
         vectors = np.flatnonzero((wave.vectors != POISON).any(axis=1)).tolist()
         registers = [*(Register("s", number) for number in (*scalars, SCC)), effects.EXEC, MODE]
         registers += [Register("v", number) for number in vectors]
@@ -194,14 +194,15 @@ class Recorder:
 _LDS = Buffer("lds", 0, "")
 
 
-def _describe_buffers(launch: Launch, names: Mapping[str, str]) -> dict[int, Buffer]:
+def _describe_buffers(launch: Launch, names: Mapping[str, Array]) -> dict[int, Buffer]:
+    given = {(host_address(array), array.nbytes): name for name, array in reversed([*names.items()])}
     buffers = {region: Buffer(name, region_address(region), "") for region, name in _OWN_REGIONS.items()}
-    for region, (label, address, _, _) in launch.space.buffers.items():
+    for region, (label, address, data, _) in launch.space.buffers.items():
         if region not in buffers:
             named = re.fullmatch(r"argument \d+ \((.+)\)", label)
             name = named[1] if named else "arg" + ".".join(re.findall(r"(?:argument|field) (\d+)", label))
             kind = element_of_array(launch.element_types.get(label, ""), launch.kernel.module.target)
-            buffers[region] = Buffer(names.get(label, name), address, kind)
+            buffers[region] = Buffer(given.get((host_address(data), len(data)), name), address, kind)
     return buffers
 
 

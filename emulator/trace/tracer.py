@@ -38,7 +38,7 @@ class Trace:
         count: int | None = None,
         watch: Choice = (),
         inputs: bool = True,
-        names: Mapping[str, str] | None = None,
+        names: Mapping[str, Array] | None = None,
     ) -> None:
         geometry = launch.geometry
         self.launch, self.recorder = launch, Recorder(launch, inputs, names)

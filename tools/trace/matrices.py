@@ -43,8 +43,10 @@ def title_of(instruction: Instruction, op: MatrixOp, operand: str) -> str:
     blocks, rows, columns = places_of(instruction, op, operand).shape[:3]
     register = register_of(instruction, op, operand)
     size = f"{blocks} blocks of " * (blocks > 1) + f"{rows} x {columns} {type_of(op, operand)}"
-    negated = op.blgp == "neg" and operand in "ABC" and instruction.modifiers["blgp"] >> "ABC".index(operand) & 1
-    return size + (f" in {register_name(register)}" if register else ", a constant") + ", used negated" * negated
+    blgp = field_values(instruction.modifiers)[2]
+    negated = op.blgp == "neg" and operand in "ABC" and bool(blgp >> "ABC".index(operand) & 1)
+    place = f" in {register_name(register)}" if register else ", a constant"
+    return f"{size}{place}{', used negated' * negated}"
 
 
 def _show(value: Array, operand: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 import numpy as np
+from rich.console import Console
 
 from cdna_emu.engine.spaces import REGION_SHIFT
 from cdna_emu.geometry import Geometry, Triple
@@ -14,6 +15,8 @@ from cdna_emu.isa.program import SourceLine
 from cdna_emu.tools.printable import printable
 from cdna_emu.tools.trace.patterns import formula, lane_ranges, show_mask
 from cdna_emu.tools.trace.rows import ALERT, BOLD, DIM, Rows, State
+from cdna_emu.tools.trace.values import Formatter
+from cdna_emu.trace import Trace
 from cdna_emu.trace.elements import element
 from cdna_emu.trace.events import Access, Event, Site, Value, Write, lanes_of
 
@@ -144,3 +147,18 @@ class EventText:
         reached = {lane for access in event.accesses if access.space == space for lane in access.lanes.tolist()}
         if missed := sorted(set(lanes_of(event.exec & event.lanes).tolist()) - reached):
             yield from self._rows.prose(f"out of range: lane{'s' * (len(missed) > 1)} {lane_ranges(missed)}")
+
+
+def print_trace(trace: Trace, console: Console, inputs: bool, every_lane: bool, matrices: bool) -> None:
+    launch = trace.launch
+    rows = Rows(console, Formatter(trace.recorder.buffers.values()), INDENT, every_lane)
+    text = EventText(rows, launch.geometry, launch.kernel.module.program.name, inputs)
+    for event in trace:
+        console.file.write("\n".join([*text.heading(event), *text.lines(event), ""]))
+        if matrices and event.is_matrix:
+            from cdna_emu.tools.trace.matrices import print_matrices
+
+            console.line()
+            print_matrices(event.site.instruction, event.site.target, event.matrices(), console)
+            console.line()
+    console.line()
