@@ -36,7 +36,7 @@ _RDNA_RENAMES = (
 _RDNA_ONLY = r"v_(wmma|swmmac|dual|permlanex?16_b32)|s_(clause|delay_alu|code_end|wait_alu)|buffer_gl[01]_inv"
 
 
-def _why_unknown(name: str, target: Target) -> str:
+def why_unknown(name: str, target: Target) -> str:
     known = spellings(target)
     if others := [other for other in TARGETS.values() if name in spellings(other)]:
         theirs = spellings(others[0])[name]
@@ -61,7 +61,7 @@ def find_forms(mnemonic: str, target: Target) -> tuple[Form, ...]:
         stem, suffix = mnemonic, ""
     opcode = spellings(target).get(stem)
     if opcode is None:
-        raise AssemblyError(_why_unknown(stem, target))
+        raise AssemblyError(why_unknown(stem, target))
     if "opaque" in opcode.traits:
         raise AssemblyError(f"{stem} is not supported: {opcode.refusal}")
     found = forms(opcode.name, target)

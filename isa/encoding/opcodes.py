@@ -8,7 +8,8 @@ An opcode's traits say which modifiers and rules it has beyond those of its fami
 | `byte_sel` | `op_sel` has a place for a third source that is not there; it and the last pick the result's byte |
 | `negatable`, `plain` | sources take `neg` and `abs` though they are no floats, or do not though they are |
 | `accumulates` | `dst` is read too |
-| `reads_vcc`, `lane_select` | VCC is read though the text does not show it; M0 as the lane does not use up the one scalar source |
+| `reads_vcc` | VCC is read though the text does not show it |
+| `lane_select` | M0 as the lane does not use up the one scalar source |
 | `unaligned` | `dst` may start at an odd register |
 | `reversed` | the operands of the operation are swapped, so the first cannot be `lds_direct` |
 | `mix` | `op_sel_hi` chooses between f32 and f16 for each source |

@@ -128,7 +128,7 @@ def _split(a: F) -> tuple[F, Integer, Bool]:
     normal = select(tiny, a * 2.0**64, a)
     exponent = ieee.exponent_field(normal) - (ieee.bias(a) - 1)
     significand = (ieee.bits_of(normal) - (exponent << ieee.fraction_bits(a))).view(type(a))
-    return significand, select(tiny, exponent - 64, exponent), a.is_finite() & (a != 0)
+    return significand, select(tiny, exponent - 64, exponent), a.is_finite() & (a != a.of(0))
 
 
 @valu(v_frexp_mant_f16=F16, v_frexp_mant_f32=F32, v_frexp_mant_f64=F64)

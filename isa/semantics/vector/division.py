@@ -42,7 +42,10 @@ def scale(alu: Alu, value: F, denominator: F, numerator: F) -> tuple[F, Bool]:
     factor = select(below >= 2 * ieee.bias(value) - 1, select(tiny_quotient & ~is_denominator, same, down), factor)
     factor = select(huge_quotient, select(is_denominator, up, same), factor)
     result = select(value.is_nan(), value, value * factor)
-    return select((denominator == 0) | (numerator == 0), ieee.default_nan(value), result), huge_quotient | tiny_quotient
+    zero = value.of(0)
+    return select(
+        (denominator == zero) | (numerator == zero), ieee.default_nan(value), result
+    ), huge_quotient | tiny_quotient
 
 
 @valu(v_div_fmas_f32=F32, v_div_fmas_f64=F64, rules=Rule.ROUNDS | Rule.KEEPS_INPUTS, accuracy=_ACCURACY)
@@ -56,7 +59,7 @@ def correct_and_unscale(alu: Alu, a: F, b: F, estimate: F, was_scaled: Bool) -> 
         # A denormal result is rounded twice, which matters if the first rounding made a tie.
         half_unit = alu.result.smallest_normal * step * 2.0 ** -(alu.result.fraction_bits + 1)
         error = a.fma(b, estimate - total)
-        false_tie = (abs(total - lowered * step) == half_unit) & (error != 0)
+        false_tie = (abs(total - lowered * step) == half_unit) & (error != error.of(0))
         lowered = select(false_tie, ((total + a.of(half_unit).copysign(error)) * (1 / step)).copysign(total), lowered)
     return select(was_scaled, select(abs(estimate) >= 2.0, total * step, lowered), total)
 
@@ -73,8 +76,8 @@ def fix_up(alu: Alu, quotient: F, denominator: F, numerator: F) -> F:
     tiny = alu.result.smallest_normal
     root = select(underflows, quotient.of(tiny), 1 / tiny)  # its square is out of range, and rounds as MODE says
     result = select(underflows | ~quotient.is_finite(), root.copysign(sign) * root, quotient)
-    is_zero = (numerator == 0) | ~denominator.is_finite()
-    is_infinite = (denominator == 0) | ~numerator.is_finite()
+    is_zero = (numerator == numerator.of(0)) | ~denominator.is_finite()
+    is_infinite = (denominator == denominator.of(0)) | ~numerator.is_finite()
     result = select(is_zero, 0.0, select(is_infinite, ieee.INFINITY, result)).copysign(sign)
     result = select(is_zero & is_infinite, ieee.default_nan(result), result)
     for operand in (denominator, numerator):

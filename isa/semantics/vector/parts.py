@@ -20,4 +20,4 @@ def sdwa_part(alu: Alu, name: str) -> tuple[int, int]:
 
 def flushed_code(code: Z, kind: Kind, keeps_sign: bool = True) -> Z:
     sign = 1 << kind.bits - 1
-    return select(code & sign - (1 << kind.fraction_bits) == 0, code & sign * keeps_sign, code)
+    return select(code & sign - (1 << kind.fraction_bits) == code.of(0), code & sign * keeps_sign, code)
