@@ -49,8 +49,8 @@ class WaveMachine:
                     self._indexed[role] = self._index(role, enable)
 
     def _index(self, role: str, enable: int) -> U64:
-        m0, offset, end = self.scalar(M0, U32), self._slot(role).to(U64), self._wave["vgpr_end"]
-        applies = m0.bit(enable) & (offset < end)
+        m0, offset, vgpr_end = self.scalar(M0, U32), self._slot(role).to(U64), self._wave["vgpr_end"]
+        applies, end = m0.bit(enable), select(offset < vgpr_end, vgpr_end, self._wave["agpr_end"])
         offset += select(applies, m0.field(0, 8), 0).to(U64) * VECTOR_BYTES
         self.fail_if(applies & (offset + self.shape.operands[role].dwords * VECTOR_BYTES > end), Fault.REGISTER_INDEX)
         return self._wave.address + offset

@@ -84,7 +84,7 @@ def structure(words: str, **others: tuple[str, int | tuple[int, ...]]) -> np.dty
 RECORD = np.dtype([("handler", "u8"), ("slots", "u4", SLOTS), ("general", "u8"), ("site", "u8")])
 # The vector registers, constants and stamps follow. The wave has run `counted` plus its record's site instructions.
 WAVE = structure(
-    "pc counted limit idle mode number worker regions last_region lds lds_size vgpr_end jumps variants "
+    "pc counted limit idle mode number worker regions last_region lds lds_size vgpr_end agpr_end jumps variants "
     "fault fault_address fault_lane fault_size unused",
     scalars=("u4", 256),
     issued=("u8", len(Queue)),

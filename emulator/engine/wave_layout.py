@@ -35,16 +35,16 @@ class WaveLayout:
                     used[operand.file] = max(used[operand.file], operand.first + operand.dwords)
         descriptor = kernel.descriptor
         allocated = descriptor["next_free_vgpr"] if descriptor else _FILE_REGISTERS
-        if any(instruction.name.startswith(("s_set_gpr_idx", "s_setreg")) for instruction in listing.distinct):
-            used["v"] = max(used["v"], min(allocated, _FILE_REGISTERS))
         shared_from = descriptor["accum_offset"] if descriptor else 0  # from gfx90a on, the two files are one
-        self.first_agpr = shared_from or used["v"]
         self.allocated = {"v": allocated, "a": allocated - shared_from}
+        if any(instruction.name.startswith(("s_set_gpr_idx", "s_setreg")) for instruction in listing.distinct):
+            used |= {file: max(used[file], min(self.allocated[file], _FILE_REGISTERS)) for file in "va" if used[file]}
+        self.first_agpr = shared_from or used["v"]
         self.counts = {"v": used["v"], "a": used["a"]}
         vectors = max(used["v"], self.first_agpr + used["a"] if used["a"] else 0)
-        self.vgpr_end = WAVE.itemsize + used["v"] * VECTOR_BYTES
+        self.agpr_end = WAVE.itemsize + vectors * VECTOR_BYTES  # how far an indexed register may lie
+        self.vgpr_end = self.agpr_end if shared_from else WAVE.itemsize + used["v"] * VECTOR_BYTES
         self.constants = list(constants)
-        self._stamps_at = WAVE.itemsize + vectors * VECTOR_BYTES
         self._constants_at = {bits: self.stamp(stamps + index) for index, bits in enumerate(self.constants)}
         spare = ALIGNMENT + -self.stamp(stamps + len(constants)) % ALIGNMENT  # a wide operand may be a constant
         self.dtype = np.dtype(
@@ -58,7 +58,7 @@ class WaveLayout:
         )
 
     def stamp(self, index: int) -> int:
-        return self._stamps_at + 8 * index
+        return self.agpr_end + 8 * index
 
     def vector_index(self, register: Register) -> int:
         return register.first + (self.first_agpr if register.file == "a" else 0)

@@ -69,6 +69,7 @@ def wave_templates(code: Code, start: Start, entry_site: int, lds_bytes: int, re
         "last_region": regions - 1,
         "lds_size": lds_bytes,
         "vgpr_end": code.layout.vgpr_end,
+        "agpr_end": code.layout.agpr_end,
         "jumps": host_address(code.jumps),
         "variants": host_address(code.variants),
     }.items():

@@ -214,13 +214,13 @@ def _moved(plan: _Plan, wave: Wave) -> tuple[list[Typed], list[Typed]]:
         pushed = [Typed(name_of(entry), entry, "b64", plan.site.target)] * name.endswith("fork")
         return plan.reads, plan.writes + pushed
     if name[:-4] in _RELATIVE:
-        file, index, roles = "s", m0, [_RELATIVE[name[:-4]]]
+        files, index, roles = "s", m0, [_RELATIVE[name[:-4]]]
     else:
-        file, index = "v", m0 & 0xFF if mode & Mode.GPR_INDEXING else 0
+        files, index = "va", m0 & 0xFF if mode & Mode.GPR_INDEXING else 0
         roles = [role for role, bit in _INDEX_ENABLES.items() if m0 >> bit & 1]
 
     def move(where: Typed) -> Typed:
-        if where.role not in roles or where.register.file != file:
+        if where.role not in roles or where.register.file not in files:
             return where
         register = where.register._replace(first=where.register.first + index)
         return where._replace(name=name_of(register), register=register)

@@ -134,6 +134,23 @@ def test_agprs_share_the_file_from_accum_offset_on():
     assert (out == 9).all()
 
 
+@pytest.mark.parametrize("is_bare", [True, False])
+def test_gpr_indexing_reaches_agprs_that_no_instruction_names(is_bare):
+    body = f"""{PROLOGUE}
+        v_accvgpr_write_b32 a1, 1
+        s_set_gpr_idx_on 11, gpr_idx(DST)
+        v_accvgpr_write_b32 a1, 9
+        s_set_gpr_idx_on 12, gpr_idx(SRC0)
+        v_accvgpr_read_b32 v2, a0
+        s_set_gpr_idx_off
+        v_accvgpr_read_b32 v3, a1
+        v_lshl_add_u32 v2, v2, 4, v3
+        global_store_dword v1, v2, s[8:9]"""
+    out = np.zeros(64, np.uint32)
+    (cdna_emu.assemble(body).kernel() if is_bare else described(body)).launch(1, 64, [out])
+    assert (out == 0x91).all()
+
+
 def test_a_register_past_the_allocation_is_an_error():
     with pytest.raises(cdna_emu.KernelError, match=r"a16 is beyond the 16 AGPRs") as caught:
         described("s_nop 0\nv_accvgpr_write_b32 a16, 0").launch(1, 64)
