@@ -167,6 +167,9 @@ class WaveMachine:
         self._wave["idle"] += wait_states.to(U64)
 
     def wait(self, vmcnt: U32, lgkmcnt: U32) -> None:
+        """A wait for LDS ends the turn. That keeps waves roughly abreast, as tuned kernels expect of hardware."""
+        lds_done = self._wave.at("done", Queue.LDS)
+        before = load(U64, lds_done)
         for queue in Queue:
             count = (vmcnt if queue in (Queue.VECTOR, Queue.FLAT_VECTOR) else lgkmcnt).to(U64)
             issued, done = (load(U64, self._wave.at(name, queue)) for name in ("issued", "done"))
@@ -174,6 +177,8 @@ class WaveMachine:
                 done.max(issued.sub_saturating(count)) if queue in MOST_PENDING else select(count == 0, issued, done)
             )
             store(self._wave.at("done", queue), covered)
+        with when(load(U64, lds_done) != before):
+            self.sleep()
 
     def await_turn(self) -> None:
         """Global atomics happen in workgroup order, so that every run gives the same bits."""

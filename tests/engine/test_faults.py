@@ -92,7 +92,7 @@ def test_runaway_recursion_runs_out_of_scratch():
 
 def test_a_described_kernel_must_not_run_off_its_end():
     with pytest.raises(cdna_emu.KernelError, match="s_endpgm"):
-        described("s_branch last\ns_endpgm\nlast: s_nop 0\n.pushsection .text.other\n.p2align 8").launch(1, 64)
+        described('s_branch last\ns_endpgm\nlast: s_nop 0\n.pushsection .other, "ax"').launch(1, 64)
 
 
 def test_what_is_never_reached_does_no_harm():

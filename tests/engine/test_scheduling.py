@@ -30,6 +30,21 @@ def test_a_wave_that_has_ended_does_not_hold_up_a_barrier():
     np.testing.assert_array_equal(out[:128], np.arange(64, 192))
 
 
+def test_waves_keep_abreast_from_one_wait_for_lds_to_the_next():
+    """Each wave reads the other's bytes and then overwrites its own: a race, but one that lockstep wins."""
+    body = """v_xor_b32 v3, 256, v1
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        ds_read_b32 v2, v3
+        s_waitcnt lgkmcnt(0)
+        ds_write_b32 v1, v1
+        global_store_dword v1, v2, s[8:9]"""
+    out, findings = run(body, block=128)
+    assert {finding.kind for finding in findings} == {"lds-race"}
+    np.testing.assert_array_equal(out[:128], np.arange(128) ^ 64)
+
+
 @pytest.mark.parametrize("pause", ["s_sleep 1", "s_nop 0"])
 def test_a_wave_can_spin_on_a_flag_that_a_later_wave_sets(pause):
     out, findings = run(
