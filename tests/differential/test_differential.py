@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from assembler.llvm_build import llvm_link, llvm_object, needs_toolchain, run
+from llvm_build import llvm_link, llvm_object, needs_toolchain, run
 from random_functions import ITEMS, RESULTS, random_source
 
 import cdna_emu
