@@ -1,0 +1,1 @@
+"""Measures the emulator's speed: `python -m cdna_emu.tools.benchmark`."""

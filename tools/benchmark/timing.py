@@ -1,0 +1,36 @@
+"""Ways to take a time."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import TypeVar
+
+Rows = Iterator[tuple[str, str]]
+T = TypeVar("T")
+
+
+def once(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def median(call: Callable[[], object], repeats: int = 5) -> float:
+    """Leaves out a first call, which translates the kernel or fills the cache."""
+    call()
+    return statistics.median(once(call) for _ in range(repeats))
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+
+
+def in_new_process(function: Callable[..., T], *arguments: object, **environment: str) -> T:
+    """A spawned process would inherit this one's peak memory, and one from a fork server does not."""
+    with ProcessPoolExecutor(1, get_context("forkserver"), _set_environment, (environment,)) as pool:
+        return pool.submit(function, *arguments).result()
