@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from cdna_emu.engine.address_space import IMAGE_ADDRESS
 from cdna_emu.engine.handler import Handler
 from cdna_emu.engine.shapes import Signature
 from cdna_emu.engine.spaces import GlobalMemory, Lds, ScalarMemory
 from cdna_emu.engine.state import JOURNAL_ENTRY, VECTOR_BYTES, Access, Fields, Instruments, Note, Status
 from cdna_emu.isa.instruction import EXEC, M0, VCC
-from cdna_emu.isa.lanes import I32, U32, U64, Bool, Value, join, load, select, split, store, when
+from cdna_emu.isa.lanes import I32, U32, U64, Bool, Value, Variable, join, load, select, split, store, when
 from cdna_emu.isa.lanes.values import V
 from cdna_emu.isa.semantics.flow import MOST_PENDING, QUEUES, Queue
 from cdna_emu.isa.semantics.machine import Fault, Mode
@@ -19,6 +17,7 @@ from cdna_emu.isa.targets import LANES
 from cdna_emu.native.builder import current
 
 _SCALAR_REGISTERS = 128
+_RANGE_NOTES = (Note.BUFFER_RANGE, Note.SOFFSET_RANGE)
 _INDEX_ENABLES = {"src0": 12, "src1": 13, "src2": 14, "dst": 15}  # bits of M0
 _DERIVED_FROM = {"vccz": VCC, "execz": EXEC}
 
@@ -30,7 +29,9 @@ class WaveMachine:
         self._wave, self._record = handler.wave, handler.record
         self._slots = {name: slot for slot, name in enumerate(signature.slots)}
         self._indexed: dict[str, U64] = {}
-        self._last_acts: list[Callable[[], None]] = []  # what must not happen twice if the handler bails
+        # Tallied last, since a handler that bails must not count them twice.
+        is_ranged = instruments.range_notes and self.shape.family in ("MUBUF", "MTBUF", "SMEM")
+        self._out_of_range = {note: Variable(U64.of(0)) for note in _RANGE_NOTES if is_ranged}
         self._journalled: U64 | int = 0
         self.memory = (ScalarMemory if self.shape.family == "SMEM" else GlobalMemory)(self)
         self.lds = Lds(self)
@@ -56,8 +57,9 @@ class WaveMachine:
         return self._wave.address + offset
 
     def finish(self) -> None:
-        for act in self._last_acts:
-            act()
+        for note, lanes in self._out_of_range.items():
+            with when(lanes.get() != 0):
+                self.handler.tally(note, lanes.get())
         for queue in QUEUES.get(self.shape.family, ()):
             store(self._wave.at("issued", queue), load(U64, self._wave.at("issued", queue)) + 1)
         self.handler.go_on()
@@ -185,13 +187,9 @@ class WaveMachine:
         self.handler.suspend_if(self.handler.worker["in_turn"] == 0, Status.OUT_OF_TURN)
 
     def out_of_range(self, lanes: U64, by_soffset: U64) -> None:
-        def note() -> None:
-            for kind, mask in ((Note.BUFFER_RANGE, lanes), (Note.SOFFSET_RANGE, by_soffset)):
-                with when(mask != 0):
-                    self.handler.tally(kind, mask)
-
         if self.instruments.range_notes:
-            self._last_acts.append(note)
+            for note, mask in zip(_RANGE_NOTES, (lanes, by_soffset), strict=True):
+                self._out_of_range[note].set(mask)
 
     def journal(self, access: Access, mask: U64, addresses: U64, in_lds: bool, size: int) -> Fields | None:
         if not self.instruments.journal:

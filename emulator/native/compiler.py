@@ -56,6 +56,7 @@ class _Host:
     def compile(self, text: str, has_variables: bool) -> bytes:
         with llvm.parse_assembly(text) as module:
             module.triple, module.data_layout = self.machine.triple, str(self.machine.target_data)
+            module.verify()  # on faulty IR, code generation would abort the process
             if has_variables:
                 passes = llvm.create_new_module_pass_manager()
                 passes.add_sroa_pass()

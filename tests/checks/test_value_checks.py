@@ -27,6 +27,12 @@ def test_lanes_out_of_range_are_noted_only_on_request():
     assert "lanes 61-63" in finding.message
 
 
+def test_the_range_of_a_typed_access_is_noted_once():
+    body = "tbuffer_load_format_x v2, v1, s[8:11], 0 format:[BUF_DATA_FORMAT_32] offen offset:3852"
+    _, (finding,) = run(body, checks=["buffer-range"])
+    assert ("lanes 61-63" in finding.message, finding.count) == (True, 1)
+
+
 def test_a_range_that_depends_on_soffset_is_pointed_out():
     _, findings = run("s_movk_i32 s5, 3844\nbuffer_load_dword v2, v1, s[8:11], s5 offen", checks=["buffer-range"])
     assert any("lane 63" in finding.message and "soffset" in finding.message for finding in findings)
