@@ -93,7 +93,8 @@ def kernarg_segment(kernel: KernelInfo, explicit: bytearray, geometry: Geometry,
         values |= {f"hidden_block_count_{axis}": groups, f"hidden_group_size_{axis}": items}
     start = len(explicit) + -len(explicit) % 8
     hidden = [(each.kind, each.offset, each.size) for each in kernel.arguments or () if each.kind.startswith("hidden")]
-    if kernel.arguments is None and _settings(kernel)["kernarg_size"] == start + _HIDDEN_BYTES:
+    has_room = _settings(kernel)["kernarg_size"] == start + _HIDDEN_BYTES
+    if kernel.arguments is None and (has_room or kernel.has_lost_descriptor):
         hidden = [(kind, start + offset, size) for kind, offset, size in _HIDDEN]
     segment = explicit + bytes(start - len(explicit) + _HIDDEN_BYTES * bool(hidden))
     for kind, offset, size in hidden:

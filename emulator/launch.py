@@ -13,6 +13,7 @@ import numpy as np
 from cdna_emu import abi
 from cdna_emu.arguments import Packed, Packer
 from cdna_emu.checks import hazards, waits
+from cdna_emu.checks.lost_descriptor import check_starts_as_bare_file
 from cdna_emu.checks.notes import dtype_findings, tallied_findings
 from cdna_emu.checks.selection import Checks, select_checks
 from cdna_emu.checks.suspects import Sighting, Suspect
@@ -69,6 +70,8 @@ class Launch:
         self.kernel, self.geometry, self.checks = kernel, Geometry.checked(grid, block, info), select_checks(checks)
         self.threads = min(_usable_cores() if threads is None else _count(threads, "threads", 1), _MOST_THREADS)
         self.max_instructions = _count(max_instructions, "max_instructions", 1)
+        if info.has_lost_descriptor:
+            check_starts_as_bare_file(kernel.listing)
         self.space = AddressSpace(kernel.module.image)
         packer = Packer(info, self.space, _count(lds_bytes, "lds_bytes", 0))
         explicit = packer.pack(args)

@@ -57,6 +57,7 @@ class KernelInfo:
     descriptor: Mapping[str, int] | None
     arguments: tuple[Argument, ...] | None = None  # hidden ones too; None without metadata
     metadata: Mapping[str, object] = field(default_factory=dict)  # the kernel's entry in amdhsa.kernels
+    has_lost_descriptor: bool = False  # it is from a listing of compiled code
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,11 @@ class _Assembler:
             if isinstance(label.anchor, OpenSection) and label.anchor.loaded
         }
         program = linker.program(self.name, self.target.get(), addresses, self.kernels.entries, functions)
-        return replace(program, lines=self.instructions.lines(), files=self.reader.files, ecc=self.target.ecc)
+        kernels = tuple(
+            replace(kernel, has_lost_descriptor=bool(functions) and not kernel.descriptor) for kernel in program.kernels
+        )
+        lines, files = self.instructions.lines(), self.reader.files
+        return replace(program, kernels=kernels, lines=lines, files=files, ecc=self.target.ecc)
 
     def _process(self, code: str) -> None:
         position = 0

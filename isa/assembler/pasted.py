@@ -18,6 +18,7 @@ _DEMANGLED_LABEL = r"([A-Za-z_(][\w\s:<>(),*&~\[\]{}#'$.+-]*\)(?: const)?):\s*(?
 _BUNDLE_START = "__CLANG_OFFLOAD_BUNDLE____START__"
 _KERNEL_ALIGNMENT = 256
 _MOST_DEMANGLED_NAMES = 1000
+_MOST_SGPRS = 102
 
 
 class Listing(NamedTuple):
@@ -73,13 +74,15 @@ def _without_demangled_names(rows: list[str]) -> list[str]:
 
 
 class _Dump:
-    """Branches get labels, so that the listing can be edited."""
+    """Branches and calls get labels, so that the listing can be edited. Of the data, only descriptors are kept."""
 
     def __init__(self, rows: list[str], file: str) -> None:
         self.rows = list(rows)
+        self._original, self._file = rows, file
         self.functions: dict[int, str] = {}
         self._row_at: dict[int, int] = {}
         self._branches: dict[int, tuple[str, int]] = {}  # by row, the text before the operand, and the target
+        self._references: dict[int, int] = {}  # by row, the address that a sum with the program counter gives
         self._unrelocated: list[int] = []
         self._previous = self._next_address = 0
         self._gap: int | None = None  # the row of a ..., which stands for zeros
@@ -88,18 +91,23 @@ class _Dump:
             self.rows[number] = self._convert(number, row)
         if self._unrelocated:
             cause = "the listing is of an unlinked object, and lacks this address; dump it with llvm-objdump -dr"
-            raise AssemblyError(cause, file, self._unrelocated[0] + 1, 0, rows[self._unrelocated[0]])
-        self._label_branches()
+            raise self._refuse(self._unrelocated[0], cause)
+        self._label_targets()
+
+    def _refuse(self, number: int, cause: str) -> AssemblyError:
+        return AssemblyError(cause, self._file, number + 1, 0, self._original[number])
 
     def _convert(self, number: int, row: str) -> str:
+        if match := re.fullmatch(_DUMPED_HEADING, row):
+            self._label_targets()
+            self._section = match[1] or ".text"
+            return f'.section {self._section}, "a{"x" * ("text" in self._section)}"'
+        if "text" not in self._section:
+            return _descriptor_row(row)
         if match := re.fullmatch(_DUMPED_INSTRUCTION, row):
             return self._instruction(number, match[1].rstrip(), int(match[2], 16), match[3].split())
         if match := re.fullmatch(_DUMPED_LABEL, row):
             return self._symbol(number, match[2].removesuffix("$local"), int(match[1] or "0", 16))
-        if match := re.fullmatch(_DUMPED_HEADING, row):
-            self._label_branches()
-            self._section = match[1] or ""
-            return f'.section {match[1]}, "a{"x" * ("text" in match[1])}"' if match[1] else ""
         if match := re.fullmatch(_DUMPED_RELOCATION, row):
             self._relocate(match[1], match[2].removesuffix("$local"), match[3] or "")
             return ""
@@ -127,8 +135,11 @@ class _Dump:
         elif len(words) == 2 and text.lstrip().startswith(("s_add_u32", "s_addc_u32")):
             # Older versions of LLVM print a literal 0 or -1 as if it were an inline constant.
             text = re.sub(r", (0|-1)$", r", lit(\1)", text)
-            if words[1] == "00000000" and "s_getpc" in self.rows[self._previous]:
-                self._unrelocated.append(number)
+            if "s_getpc" in self.rows[self._previous]:
+                if distance := int.from_bytes(bytes.fromhex(words[1]), signed=True):
+                    self._references[number] = address + distance
+                else:
+                    self._unrelocated.append(number)
         self._row_at[address], self._previous, self._next_address = number, number, address + 4 * len(words)
         return text
 
@@ -138,14 +149,20 @@ class _Dump:
             symbol = self._label(0)
         head = self.rows[self._previous].rpartition(",")[0]
         self.rows[self._previous] = f'{head}, "{symbol}"@{variant}{addend}'
+        self._references.pop(self._previous, None)
         if self._unrelocated[-1:] == [self._previous]:
             self._unrelocated.pop()
 
     def _label(self, address: int) -> str:
         return f".Lline{self._row_at[address] + 1}"
 
-    def _label_branches(self) -> None:
+    def _label_targets(self) -> None:
         labelled = {0} & self._row_at.keys()
+        for number, address in self._references.items():
+            if address not in self._row_at:
+                raise self._refuse(number, "the listing lacks what this refers to; load the code object itself")
+            self.rows[number] = f"{self.rows[number].rpartition(',')[0]}, {self._label(address)}@rel32@lo+4"
+            labelled.add(address)
         for number, (head, address) in self._branches.items():
             if address in self._row_at:
                 self.rows[number] = f"{head} {self._label(address)}"
@@ -155,4 +172,14 @@ class _Dump:
             self.rows[number] = f"{self._label(address)}: {self.rows[number].lstrip()}"
             if address:
                 self.functions.pop(number - 1, None)
-        self._row_at, self._branches, self._gap = {}, {}, None  # the next section may start at 0 again
+        # The next section may start at 0 again.
+        self._row_at, self._branches, self._references, self._gap = {}, {}, {}, None
+
+
+def _descriptor_row(row: str) -> str:
+    if row.rstrip().endswith(".kd>:"):
+        return ".p2align 6"
+    # llvm-objdump counts the reserved SGPRs in, which can make more than an assembler takes.
+    if match := re.fullmatch(r"(\s*\.amdhsa_next_free_sgpr) (\d{3})\s*", row):
+        return f"{match[1]} {min(int(match[2]), _MOST_SGPRS)}"
+    return row if row.lstrip().startswith((".amdhsa_", ".end_amdhsa_kernel")) else ""

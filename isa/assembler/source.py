@@ -35,6 +35,7 @@ _C_PREPROCESSOR = re.compile(
 )
 # What a browser or a word processor leaves in pasted text.
 _INVISIBLE = {0xFEFF: "", 0x200B: "", 0xA0: " ", 0x202F: " "}
+_TERMINAL_COLOUR = r"\x1b\[[\d;]*[mK]"
 
 
 class Line(NamedTuple):
@@ -74,6 +75,8 @@ def split_lines(text: str) -> list[str]:
     """The lines as an editor numbers them."""
     if not text.isascii():
         text = text.translate(_INVISIBLE)
+    if "\x1b" in text:
+        text = re.sub(_TERMINAL_COLOUR, "", text)
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
 

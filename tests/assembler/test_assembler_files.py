@@ -21,6 +21,7 @@ VARIANTS = {
     "upper-case lines": re.sub(r"(?m)\t(s|v|global)_[^@.\n]*$", lambda match: match[0].upper(), KERNEL).encode(),
     "comments in UTF-8": KERNEL.replace("doubles", "加倍 größer \u2028 \x0c").encode(),
     "comments in Latin-1": KERNEL.replace("doubles", "größer").encode("latin-1"),
+    "terminal colours": KERNEL.replace("s_endpgm", "\x1b[1;32ms_endpgm\x1b[0m").encode(),
     "no final newline": KERNEL.rstrip().encode(),
 }
 
