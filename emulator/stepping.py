@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from enum import IntEnum
 
@@ -117,10 +117,9 @@ class Stepper:
     has its memory accesses. In between, only waves that are not chosen have run, and none has if it accessed memory.
     """
 
-    def __init__(self, launch: Launch, groups: Collection[int] | None, waves: Collection[int] | None) -> None:
-        """Workgroups are given by their number in launch order. None chooses all."""
+    def __init__(self, launch: Launch, groups: Sequence[int] | None, waves: Collection[int] | None) -> None:
+        """Workgroups are given by their numbers in launch order, rising. None chooses all."""
         self._launch = launch
-        self._groups = range(launch.geometry.groups) if groups is None else sorted(groups)
         self._waves = [wave for wave in range(launch.geometry.waves) if waves is None or wave in waves]
         block = np.zeros(_CONTROL.itemsize + len(launch.kernel.listing), np.uint8)
         self._control = block.data[: _CONTROL.itemsize].cast("Q")
@@ -128,15 +127,20 @@ class Stepper:
         self.stops[:] = Stop.ALL
         self._control[_FOLLOWED] = NEVER
         self._code = _SteppingCode(launch, host_address(block))
-        self.restart()
+        self.restart(groups)
 
-    def restart(self) -> None:
+    def restart(self, groups: Sequence[int] | None) -> None:
         """Makes the next iteration a new run. The buffers are as the last one left them."""
-        self.execution = _SteppedExecution(self._launch, self._launch.plan())
+        launch = self._launch
+        self._groups = range(launch.geometry.groups) if groups is None else groups
+        self.execution = _SteppedExecution(launch, launch.plan())
         self.execution.stepping_code = self._code
-        self._control[_CLOCK] = 0
+        if self.execution.ordered_seats:  # else workgroups may wait for each other, and cannot be run in parts
+            self.execution.groups = range(self._groups[0], self._groups[-1] + 1)
+        self._control[_CLOCK] = self._control[_UNTIL] = 0
         self._resident: dict[Worker, list[Wave]] = {}
-        if len(self._groups) == self._launch.geometry.groups:
+        self._unobserved: list[Worker] = []
+        if len(self._groups) == len(self.execution.groups):
             self._choose_waves(self.execution.templates)
         else:
             self.execution.first_pause = self._next_chosen(0)
@@ -145,6 +149,11 @@ class Stepper:
     def clock(self) -> int:
         """How many instructions the chosen waves have come to."""
         return self._control[_CLOCK]
+
+    @property
+    def instructions(self) -> int:
+        """That all waves have run."""
+        return self.execution.instructions + sum(int(worker.state["executed"]) for worker in self._unobserved)
 
     def stop_at(self, clock: int) -> None:
         self._control[_UNTIL] = clock
@@ -156,6 +165,15 @@ class Stepper:
         """Gives `Stop.FOLLOWED` its wave, which also stops when it has run `until` instructions."""
         self._control[_FOLLOWED], self._control[_FOLLOWED_UNTIL] = group * _MOST_WAVES + wave, until
 
+    def release(self) -> None:
+        """Stops no more, and runs the workgroups that have not started at full speed."""
+        self.stops[:] = Stop.NONE
+        execution = self.execution
+        if execution.ordered_seats:
+            execution.groups = range(execution.groups.start, max(int(execution.queue[0, 0]), execution.groups.start))
+            for worker in execution.workers:
+                worker.state["groups"] = 0
+
     def waves_of(self, worker: Worker) -> list[Wave]:
         """All those of the workgroup that a worker holds."""
         waves = self._resident.get(worker)
@@ -165,7 +183,9 @@ class Stepper:
         return waves
 
     def __iter__(self) -> Iterator[Wave]:
-        for status, worker in self.execution.pauses():
+        execution = self.execution
+        self._run_unobserved(range(execution.groups.start))
+        for status, worker in () if execution.fault else execution.pauses():
             if status is Status.STEPPED:
                 yield self.waves_of(worker)[self._control[_WAVE]]
             elif status is Status.GROUP_STARTED:
@@ -174,6 +194,18 @@ class Stepper:
                     self._choose_waves(worker.waves)
             elif status is Status.JOURNAL_FULL:
                 worker.take_journal()
+        self._run_unobserved(range(execution.groups.stop, self._launch.geometry.groups))
+        execution.workers += self._unobserved  # findings are gathered from them
+        self._unobserved = []
+
+    def _run_unobserved(self, groups: range) -> None:
+        """On all threads."""
+        if groups and not self.execution.fault:
+            part = Execution(self._launch, self.execution.plan)
+            part.groups = groups
+            part.run()
+            self._unobserved += part.workers
+            self.execution.fault = part.fault
 
     def _next_chosen(self, group: int) -> int:
         index = bisect_left(self._groups, group)

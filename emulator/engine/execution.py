@@ -56,6 +56,7 @@ class Execution:
         self.ordered_seats: int = 0 if kernel.may_wait_for_other_groups else launch.threads
         self.queue: Array = aligned_zeros(np.uint64, 1 + (self.ordered_seats or _MOST_RESIDENT), ALIGNMENT // 8)
         self.queue[1:] = NEVER
+        self.groups: range = range(launch.geometry.groups)  # an observer may run a launch in parts
         self.workers: list[Worker] = []
         self.first_pause = NEVER  # the workgroup at whose start a new worker stops
         self.fault: tuple[Worker, Finding] | None = None
@@ -75,7 +76,7 @@ class Execution:
 
     @property
     def _has_unstarted_groups(self) -> bool:
-        return int(self.queue[0, 0]) < self.launch.geometry.groups
+        return int(self.queue[0, 0]) < self.groups.stop
 
     def run(self, progress: Progress | None = None) -> None:
         """Runs to the end on all threads. The calling one is the first worker."""
@@ -113,6 +114,7 @@ class Execution:
 
     def pauses(self) -> Iterator[Pause]:
         """Runs on this thread alone, and yields whenever a worker has something to show or has spent its budget."""
+        self.queue[0, 0] = self.groups.start
         first = self._add_worker()
         return self._run_alone(first) if self.ordered_seats else self._run_in_turns()
 

@@ -96,7 +96,7 @@ class Worker:
         self._point_to(tallies=self.tallies, sightings=self.sightings, queue=execution.queue)
         self._point_to(seat=execution.queue[seat + 1])
         geometry = launch.geometry
-        self._set(groups=geometry.groups, grid_x=geometry.grid[0], grid_y=geometry.grid[1], pause_at=NEVER)
+        self._set(groups=execution.groups.stop, grid_x=geometry.grid[0], grid_y=geometry.grid[1], pause_at=NEVER)
         self._set(seats=execution.ordered_seats, wave_bytes=templates.itemsize, wave_count=len(templates))
         self._set(region_bytes=execution.regions.nbytes, lds_poison=execution.poison.memory)
         self._set(lds_bytes=launch.lds_bytes, scratch_bytes=self.scratch.nbytes)

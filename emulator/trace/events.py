@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -118,6 +117,11 @@ class Event:
     def __repr__(self) -> str:
         return f"<Event: step {self.step} of wave {self.wave}, workgroup {self.workgroup}: {self.text}>"
 
+    def _repr_html_(self) -> str:
+        from cdna_emu.tools.trace.notebook import event_html
+
+        return event_html(self)
+
     @property
     def line(self) -> int:
         """0 in a binary."""
@@ -135,26 +139,24 @@ class Event:
     def is_matrix(self) -> bool:
         return self.site.instruction.family == "MAI" and not self.fault
 
+    @property
+    def has_matrices(self) -> bool:
+        """Whether it is a matrix instruction of which the filters have left everything."""
+        if not (self.is_matrix and self.reads and self.lanes == ALL_LANES):
+            return False
+        return [write.where.register for write in self.writes] == [self.site.instruction.operands["dst"]]
+
     def matrices(self) -> dict[str, Array]:
         """A, B, C and D of a matrix instruction, and its scales, each as [block, row, column] in its own type."""
+        from cdna_emu import mfma
+
         if not self.is_matrix:
             raise Error(f"{self.mnemonic} is not a matrix instruction that has run")
-        if self.lanes != ALL_LANES or not self.reads:
-            raise Error("matrices need a trace of all lanes, with its inputs")
-        instruction, target = self.site.instruction, self.site.target
+        if not self.has_matrices:
+            raise Error("matrices need a trace of all lanes and all the registers of D, with its inputs")
         before = {value.where.role: value.bits for value in self.reads}
         after = {write.where.role: write.after for write in self.writes}
-        if [len(bits) for bits in after.values()] != [instruction.operands["dst"].dwords]:
-            raise Error("matrices need a trace of all the registers of D")
-        return unpack_matrices(instruction, target, before, after)
-
-
-def unpack_matrices(
-    instruction: Instruction, target: Target, before: Mapping[str, Array], after: Mapping[str, Array]
-) -> dict[str, Array]:
-    """From the registers of each role."""
-    from cdna_emu import mfma
-
-    names = ("A", "scale_A", "B", "scale_B", "C") if "scale_a" in instruction.operands else ("A", "B", "C")
-    inputs = {name: mfma.unpack(instruction, name, before, target) for name in names}
-    return inputs | {"D": mfma.unpack(instruction, "D", after, target)}
+        instruction, target = self.site.instruction, self.site.target
+        names = ("A", "scale_A", "B", "scale_B", "C") if "scale_a" in instruction.operands else ("A", "B", "C")
+        inputs = {name: mfma.unpack(instruction, name, before, target) for name in names}
+        return inputs | {"D": mfma.unpack(instruction, "D", after, target)}

@@ -63,6 +63,7 @@ class Recorder:
         self.listing, self.target = launch.kernel.listing, launch.kernel.module.target
         self.layout = launch.kernel.code(launch.plan()).layout
         self.buffers = _describe_buffers(launch, names or {})
+        self._addresses = {buffer.address for buffer in self.buffers.values()}
         self._inference = Inference(self.listing)
         self._plans: dict[int, _Plan] = {}
         self._loaded: dict[int | None, str] = {}  # the type of the buffer that each load has read
@@ -146,6 +147,27 @@ class Recorder:
             write.bits = wave.view(write.where.register).copy()
         if len(entries := wave.worker.take_journal()):
             self._read_journal(event, entries.tobytes(), site)
+            if event.site.instruction.family == "SMEM" and event.writes:
+                self._find_pointers(event)
+
+    def _find_pointers(self, event: Event) -> None:
+        """Gives the type `ptr` to untyped pairs of scalar registers that have got the address of a buffer."""
+        writes: list[Write] = []
+        for write in event.writes:
+            where, start, dwords = write.where, 0, write.bits.tolist()
+            while start < len(dwords):
+                first = where.register.first + start
+                pair = dwords[start : start + 2] if where.type == PLAIN and first % 2 == 0 else []
+                if len(pair) == 2 and pair[0] | pair[1] << 32 in self._addresses:
+                    count, name = 2, "ptr"
+                else:
+                    count, name = element(where.type, self.target).unit, where.type
+                register, span = Register("s", first, count), slice(start, start + count)
+                part = where._replace(name=name_of(register), register=register, type=name)
+                writes.append(Write(part, write.bits[span], write.before[span]))
+                start += count
+        if any(write.type == "ptr" for write in writes):
+            event.writes = writes
 
     def _initial(self, wave: Wave) -> list[Value]:
         scalars = np.flatnonzero(wave.scalars[:EXEC] != POISON).tolist()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -24,7 +24,11 @@ from cdna_emu.trace.recorder import Recorder, read_registers
 
 
 class Trace:
-    """Runs the kernel as it is iterated, once. Findings are not raised while it runs: `finish` does that."""
+    """Runs the kernel as it is iterated, once. Findings are not raised while it runs: `finish` does that.
+
+    Filters take numbers, lists, or text as on the command line. `watch` adds registers to every event, `inputs` adds
+    those that its instruction reads, and `names` has the arrays of the launch by the names to show for them.
+    """
 
     def __init__(
         self,
@@ -123,7 +127,7 @@ class Trace:
         self._run_on()
 
     def _run_on(self) -> None:
-        self._stepper.stops[:] = Stop.NONE
+        self._stepper.release()
         for _ in self._stops:
             pass
 
@@ -134,10 +138,25 @@ class Trace:
         bits = self.wave.view(self.recorder.register("".join(name.split()))).copy()
         return bits if type is None else element(type, self.recorder.target).decode_registers(bits)
 
+    def html(self) -> str:
+        """A self-contained page that steps through the events that are left, or the first 10,000 of them."""
+        from cdna_emu.tools.trace.page import trace_page
+
+        return trace_page(self).html
+
+    @cached_property
+    def _frame(self) -> str:
+        from cdna_emu.tools.trace.page import trace_frame
+
+        return trace_frame(self)
+
+    def _repr_html_(self) -> str:
+        return self._frame
+
     @property
     def instructions(self) -> int:
         """That all waves have run so far."""
-        return self._stepper.execution.instructions
+        return self._stepper.instructions
 
     def findings(self) -> list[Finding]:
         """Runs what is left at full speed, and gives the findings, errors too."""

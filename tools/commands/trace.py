@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 
+from cdna_emu.isa.errors import Error
 from cdna_emu.tools.launching import add_options, prepare
+from cdna_emu.tools.launching.npy_files import check_destination
 from cdna_emu.tools.launching.options import integer
+from cdna_emu.tools.printable import counted, printable
 from cdna_emu.trace import Trace, write_jsonl
 
 _EXAMPLES = """examples:
@@ -35,10 +39,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--full", action="store_true", help="every lane, also where the values have no pattern")
     add("--matrices", action="store_true", help="the operands of matrix instructions, as matrices")
     add("--format", choices=["text", "jsonl"], default="text", help="default: text")
+    add("--html", metavar="FILE", help="write a page that steps through the trace, and works offline")
     add_options(parser)
 
 
 def main(options: argparse.Namespace) -> int:
+    _check_output(options)
     job = prepare(options)
     trace = Trace(
         job.launch,
@@ -52,7 +58,9 @@ def main(options: argparse.Namespace) -> int:
         inputs=options.inputs or options.matrices or options.format == "text",
         names=job.buffers,
     )
-    if options.format == "jsonl":
+    if options.html:
+        _write_page(trace, options)
+    elif options.format == "jsonl":
         write_jsonl(trace, sys.stdout.buffer)
     else:
         from rich.console import Console
@@ -61,3 +69,25 @@ def main(options: argparse.Namespace) -> int:
 
         print_trace(trace, Console(), options.inputs, options.full, options.matrices)
     return job.finish(trace.findings(), trace.instructions, quiet=options.format == "jsonl")
+
+
+def _check_output(options: argparse.Namespace) -> None:
+    if options.format == "jsonl" and options.html:
+        raise Error("--html and --format are different outputs; choose one")
+    if options.matrices and (options.lanes or options.registers):
+        raise Error("--matrices needs whole operands, so it does not go with --lanes or --registers")
+    if options.html is not None:
+        path = check_destination(options.html)
+        if path.exists() and os.path.exists(options.file) and path.samefile(options.file):
+            raise Error(f"--html {options.html} would overwrite the kernel")
+
+
+def _write_page(trace: Trace, options: argparse.Namespace) -> None:
+    from cdna_emu.tools.trace.page import MOST_STEPS, trace_page
+
+    page = trace_page(trace, options.count or MOST_STEPS)
+    check_destination(options.html).write_text(page.html, encoding="utf-8")
+    advice = "; choose others with --workgroup, --wave or --lines, or more with --count" * page.is_cut
+    print(
+        printable(f"wrote {options.html} with {'the first ' * page.is_cut}{counted(page.steps, 'instruction')}{advice}")
+    )

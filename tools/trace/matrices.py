@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ from cdna_emu.tools.layout.terminal import print_sections
 from cdna_emu.tools.trace.values import UNSET, show_float, show_scale
 
 _DIGITS = 4
+_SMALLEST_FIXED, _LARGEST_FIXED = 0.01, 1e6
 AXES = {"A": ("i", "k"), "B": ("k", "j"), "C": ("i", "j"), "D": ("i", "j")}
 AXES |= {"scale_A": ("i", f"k/{SCALE_BLOCK}"), "scale_B": (f"k/{SCALE_BLOCK}", "j")}
 
@@ -49,22 +51,39 @@ def title_of(instruction: Instruction, op: MatrixOp, operand: str) -> str:
     return f"{size}{place}{', used negated' * negated}"
 
 
-def _show(value: Array, operand: str) -> str:
+def _decimals(matrix: Array) -> int | None:
+    """As many as show the largest element with four digits, or all exactly. None if their sizes differ too much."""
+    with np.errstate(invalid="ignore"):
+        sizes = np.abs(matrix.astype(np.float64))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    if not sizes.size or not _SMALLEST_FIXED <= sizes.max() < _LARGEST_FIXED:
+        return None
+    most = max(_DIGITS - 1 - math.floor(math.log10(sizes.max())), 0)
+    exact = next((count for count in range(most) if (sizes.round(count) == sizes).all()), most)
+    return exact if np.quantile(sizes, 0.1) >= 10.0**-exact else None
+
+
+def _show(value: Array, operand: str, decimals: int | None = None) -> str:
     if operand.startswith("scale"):
         return show_scale(value)
     if value.tobytes() == POISON.to_bytes(4, "little"):
         return UNSET
-    return str(value) if value.dtype.kind == "i" else show_float(value, _DIGITS)
+    if value.dtype.kind == "i":
+        return str(value)
+    return show_float(value, _DIGITS) if decimals is None or not float(value) else f"{float(value):.{decimals}f}"
 
 
 def _table(matrix: Array, lanes: Array, operand: str) -> Table:
     """Blocks stand side by side."""
     blocks, rows, columns = matrix.shape
-    places = list(np.ndindex(blocks, columns))
+    places, decimals = list(np.ndindex(blocks, columns)), _decimals(matrix)
     head = [cells("block", *(block if column == 0 else "" for block, column in places))] * (blocks > 1)
     head.append(cells("\\".join(AXES[operand]), *(column for _, column in places)))
     body = [
-        [Cell(str(row)), *(Cell(_show(matrix[at, row, to], operand), int(lanes[at, row, to])) for at, to in places)]
+        [
+            Cell(str(row)),
+            *(Cell(_show(matrix[at, row, to], operand, decimals), int(lanes[at, row, to])) for at, to in places),
+        ]
         for row in range(rows)
     ]
     return Table(head + body, head=len(head), group=columns * (blocks > 1), numeric=True)

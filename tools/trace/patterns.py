@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from cdna_emu.isa.targets import LANES
@@ -19,11 +20,18 @@ def lane_ranges(lanes: Sequence[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
 
 
+@lru_cache(maxsize=1024)
 def show_mask(mask: int) -> str:
     if mask in (0, ALL_LANES):
         return "all" if mask else "none"
     ranges = lane_ranges(lanes_of(mask).tolist())
     return ranges if ranges.count(",") < _MOST_RANGES else f"{mask:#018x}"
+
+
+def brief_mask(mask: int) -> str:
+    """In five characters: the lanes if they fit, or else how many there are, as in `28/64`."""
+    text = show_mask(mask)
+    return text if len(text) <= len("10-19") else f"{mask.bit_count()}/{LANES}"
 
 
 def formula(lanes: Sequence[int], values: Sequence[int], show: Callable[[int], str] = str) -> str | None:

@@ -50,7 +50,10 @@ class Rows:
         return [text] if len(text) <= room else wrap(text, room, subsequent_indent=hanging, break_on_hyphens=False)
 
     def registers(self, where: Typed, states: Sequence[tuple[str, Array]], lanes: Sequence[int]) -> Iterator[str]:
-        """Each state is a word and [dword], or [dword, lane] with a column for each of `lanes`."""
+        """Each state is a word and [dword], or [dword, lane] with a column for each of `lanes`.
+
+        The state of a single register may be narrower than a dword.
+        """
         kind, (file, first, dwords) = element(where.type, where.target), where.register
         rows = [State(word, np.ascontiguousarray(np.atleast_2d(bits.T)).view(np.uint8)) for word, bits in states]
         size = 4 * kind.unit
@@ -78,33 +81,43 @@ class Rows:
         if len(states) == 2 and texts[0]:
             left = room - len(texts[0]) - len(" -> ")
             after = texts[1]
-            if after is None and not self._every_lane and left > room * 2 // 3:
+            if after is None and not self._every_lane and left > room * 2 // 3 and not _has_gaps(lanes):
                 after = self._first_lanes(kind, [states[1].data], left)[0]
             if after and len(after) <= left:
                 yield f"{self.paint(texts[0] + ' ->', DIM)} {self.paint(after, NEW)}"
                 return
         irregular = [state for state, text in zip(states, texts, strict=True) if text is None]
-        word_width = max(len(state.word) for state in states)
-        lists = iter(self._first_lanes(kind, [data for _, data in irregular], room - word_width - 1))
+        labels = lanes if irregular and _has_gaps(lanes) and not self._every_lane else ()
+        word_width = max(len("lane") * bool(labels), *(len(state.word) for state in states))
+        lists = iter(self._first_lanes(kind, [data for _, data in irregular], room - word_width - 1, labels))
         for state, text in zip(states, texts, strict=True):
             if text is None and self._every_lane:
                 if state is irregular[-1]:
                     yield from self._table(kind, irregular, lanes, room)
                 continue
-            word = f"{state.word} ".lstrip()
-            for line in self.wrapped(text or next(lists), margin + len(word), hanging=""):
+            if labels and state is irregular[0]:
+                yield self.paint(f"lane {next(lists)}", DIM)
+            word = f"{state.word:{word_width}} " * bool(word_width)
+            for line in self._folded(text or next(lists), margin + len(word)):
                 yield self.paint(word, DIM) + self._styled(line, state)
                 word = " " * len(word)
+
+    def _folded(self, text: str, margin: int) -> list[str]:
+        """Runs of lanes that need several lines get one each."""
+        if margin + len(text) <= self.width:
+            return [text]
+        runs = text.replace(" | ", "\nlanes ").split("\n")
+        return [line for run in runs for line in self.wrapped(run, margin)]
 
     def _styled(self, text: str, state: State) -> str:
         return self.paint(text, NEW) if state.word == "now" else self.paint(text, DIM) if state.word == "was" else text
 
-    def _first_lanes(self, kind: Element, states: Sequence[Array], room: int) -> list[str]:
-        """As many lanes as fit, in columns."""
-        lines = ["["] * len(states)
+    def _first_lanes(self, kind: Element, states: Sequence[Array], room: int, labels: Sequence[int] = ()) -> list[str]:
+        """As many lanes as fit, in columns, under their `labels` if there are any."""
+        lines = ["["] * (len(states) + bool(labels))
         count = len(states[0]) if states else 0
         for lane in range(count):
-            cells = [self.formatter.cell(data[lane], kind) for data in states]
+            cells = [*map(str, labels[lane : lane + 1]), *(self.formatter.cell(data[lane], kind) for data in states)]
             width = max(map(len, cells))
             if lane and len(lines[0]) + width + len(f" {_ELLIPSIS}]") > room:
                 return [f"{line}{_ELLIPSIS}]" for line in lines]
@@ -127,6 +140,11 @@ class Rows:
                 for line in self.wrapped(text, self.width - room + len(label + word) + 1, hanging=" "):
                     yield f"{self.paint(label + word, DIM)} {self._styled(line, state)}"
                     label, word = " " * len(label), " " * len(word)
+
+
+def _has_gaps(lanes: Sequence[int]) -> bool:
+    """Whether the place of a value in a list differs from its lane."""
+    return bool(lanes) and lanes[-1] != len(lanes) - 1
 
 
 def _repeats(data: Array, size: int) -> bool:

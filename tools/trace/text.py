@@ -10,19 +10,21 @@ from rich.console import Console
 
 from cdna_emu.engine.spaces import REGION_SHIFT
 from cdna_emu.geometry import Geometry, Triple
-from cdna_emu.isa.effects import SCC
+from cdna_emu.isa.effects import EXEC, SCC
+from cdna_emu.isa.encoding.printer import format_instruction
 from cdna_emu.isa.program import SourceLine
 from cdna_emu.tools.printable import printable
-from cdna_emu.tools.trace.patterns import formula, lane_ranges, show_mask
+from cdna_emu.tools.trace.patterns import brief_mask, formula, lane_ranges, show_mask
 from cdna_emu.tools.trace.rows import ALERT, BOLD, DIM, Rows, State
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace import Trace
 from cdna_emu.trace.elements import element
-from cdna_emu.trace.events import Access, Event, Site, Value, Write, lanes_of
+from cdna_emu.trace.events import Access, Event, Site, Typed, Value, Write, lanes_of
 
 INDENT = 6
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
-_HEADER = " step  line  exec   instruction"
+HEADER = " step  line  exec   instruction"
+_LONGEST_MACRO_TEXT = 56
 
 
 def describe_wave(geometry: Geometry, workgroup: Triple, wave: int) -> str:
@@ -39,6 +41,14 @@ def line_label(site: Site) -> str:
     return str(outer_line(site.source) or hex(site.address))
 
 
+def instruction_text(site: Site) -> str:
+    """As it is written, unless a macro has filled it with long expressions."""
+    text = " ".join(site.source.text.split())
+    if site.source.callers and len(text) > _LONGEST_MACRO_TEXT and site.instruction.size:
+        return min(text, format_instruction(site.instruction, site.target), key=len)
+    return printable(text)
+
+
 def line_note(source: SourceLine, main_file: str) -> str:
     """Where an instruction is written, if `line_label` does not say it."""
     if source.callers or source.file != main_file:
@@ -47,23 +57,26 @@ def line_note(source: SourceLine, main_file: str) -> str:
 
 
 class EventText:
-    def __init__(self, rows: Rows, geometry: Geometry, main_file: str, inputs: bool) -> None:
+    def __init__(self, rows: Rows, main_file: str, inputs: bool) -> None:
         """Without `inputs`, only a descriptor is shown of what an instruction reads, and only when it is new."""
-        self._rows, self._geometry, self._main_file, self._inputs = rows, geometry, main_file, inputs
-        self._wave: tuple[Triple, int] | None = None
-        self._descriptors: dict[str, bytes] = {}
+        self._rows, self._main_file, self._inputs = rows, main_file, inputs
+        self._texts: dict[tuple[int, int], list[str]] = {}
+        self.forget()
 
-    def heading(self, event: Event) -> list[str]:
-        """Names the wave, when it is not that of the last event."""
-        if self._wave == (event.workgroup, event.wave):
-            return []
-        gap, self._wave = [""] * (self._wave is not None), (event.workgroup, event.wave)
-        self._descriptors.clear()
-        paint = self._rows.paint
-        return [*gap, paint(describe_wave(self._geometry, *self._wave), BOLD), paint(_HEADER, DIM)]
+    def forget(self) -> None:
+        """Shows again what is shown only when it is new."""
+        self._descriptors: dict[str, bytes] = {}
+        self._known_exec: int | None = None
 
     def lines(self, event: Event) -> Iterator[str]:
-        yield from self._instruction(event)
+        yield from self.instruction(event.site, event.step, event.exec)
+        if event.exec != self._known_exec and "/" in brief_mask(event.exec):
+            mask = np.array([event.exec], np.uint64).view(np.uint32)
+            yield from self._rows.registers(Typed("exec", EXEC, "mask", event.site.target), [("is", mask)], ())
+        self._known_exec = event.exec
+        yield from self.effects(event)
+
+    def effects(self, event: Event) -> Iterator[str]:
         for value in event.reads:
             if self._inputs or self._is_new_descriptor(value):
                 yield from self._value(
@@ -77,6 +90,8 @@ class EventText:
             is_idle_flag = write.where.register == SCC and len(event.writes) > 1 and write.before[0] == write.after[0]
             if not is_idle_flag:
                 yield from self._write(write, event)
+            if write.where.register == EXEC:
+                self._known_exec = int.from_bytes(write.after.tobytes(), "little")
         if event.taken is not None:
             yield from self._rows.prose("taken" if event.taken else "not taken")
         if event.fault:
@@ -84,16 +99,21 @@ class EventText:
         for value in event.watched:
             yield from self._value(value, "is", event, event.lanes)
 
-    def _instruction(self, event: Event) -> Iterator[str]:
-        rows, source = self._rows, event.site.source
-        head = f"{event.step:5} {line_label(event.site):>5}  {show_mask(event.exec):5}  "
-        lines = rows.wrapped(" ".join(printable(source.text).split()), len(head))
-        note = line_note(source, self._main_file)
-        fits = note and len(head) + len(lines[-1]) + len(f"  ; {note}") <= rows.width
-        for number, line in enumerate(lines, 1):
-            tail = rows.paint(f"  ; {note}", DIM) if fits and number == len(lines) else ""
-            yield head + rows.paint(line, BOLD) + tail
+    def instruction(self, site: Site, step: int | str, mask: int) -> Iterator[str]:
+        head = f"{step:>5} {line_label(site):>5}  {brief_mask(mask):5}  "
+        key = site.address, len(head)
+        if key not in self._texts:
+            self._texts[key] = self._fitted(site, len(head))
+        for line in self._texts[key]:
+            yield head + line
             head = " " * len(head)
+
+    def _fitted(self, site: Site, margin: int) -> list[str]:
+        rows, note = self._rows, line_note(site.source, self._main_file)
+        lines = rows.wrapped(instruction_text(site), margin)
+        fits = note and margin + len(lines[-1]) + len(f"  ; {note}") <= rows.width
+        painted = [rows.paint(line, BOLD) for line in lines]
+        return [*painted[:-1], painted[-1] + (rows.paint(f"  ; {note}", DIM) if fits else "")]
 
     def _is_new_descriptor(self, value: Value) -> bool:
         if value.type != "descriptor" or self._descriptors.get(value.name) == value.bits.tobytes():
@@ -114,6 +134,9 @@ class EventText:
         if before.ndim > 1 and event.lanes & ~event.exec and not event.is_matrix:
             shown = np.isin(lanes, lanes_of(event.exec)) | (before != after).any(axis=0)
             before, after, lanes = before[:, shown], after[:, shown], lanes[shown]
+        size = event.accesses[0].size if event.accesses else 4
+        if size < 4 and size * 8 >= element(write.type, write.where.target).bits and not (after >> 8 * size).any():
+            after = after.astype(f"u{size}")  # the zeros above a byte or a short are not elements
         if len(lanes):
             yield from self._rows.registers(write.where, [("was", before), ("now", after)], lanes.tolist())
 
@@ -152,13 +175,18 @@ class EventText:
 def print_trace(trace: Trace, console: Console, inputs: bool, every_lane: bool, matrices: bool) -> None:
     launch = trace.launch
     rows = Rows(console, Formatter(trace.recorder.buffers.values()), INDENT, every_lane)
-    text = EventText(rows, launch.geometry, launch.kernel.module.program.name, inputs)
+    text, wave = EventText(rows, launch.kernel.module.program.name, inputs), None
     for event in trace:
-        console.file.write("\n".join([*text.heading(event), *text.lines(event), ""]))
+        if wave != (event.workgroup, event.wave):
+            gap, wave = "\n" * bool(wave), (event.workgroup, event.wave)
+            text.forget()
+            title = rows.paint(describe_wave(launch.geometry, *wave), BOLD)
+            console.file.write(f"{gap}{title}\n{rows.paint(HEADER, DIM)}\n")
+        console.file.write("\n".join([*text.lines(event), ""]))
         if matrices and event.is_matrix:
             from cdna_emu.tools.trace.matrices import print_matrices
 
             console.line()
             print_matrices(event.site.instruction, event.site.target, event.matrices(), console)
             console.line()
-    console.line()
+    console.file.write("\n" if wave else "no instruction was traced\n\n")
