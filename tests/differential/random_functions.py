@@ -12,8 +12,8 @@ PRELUDE = """
 typedef _Float16 f16; typedef float f32; typedef double f64;
 #define INTEGERS(n) typedef __INT##n##_TYPE__ i##n; typedef __UINT##n##_TYPE__ u##n;
 INTEGERS(8) INTEGERS(16) INTEGERS(32) INTEGERS(64)
-/* The sign and payload of a NaN differ between machines. */
-#define BITS(n, x) ({ f##n number = (x); number != number ? (u##n)1 : __builtin_bit_cast(u##n, number); })
+/* NaNs differ between machines. LLVM 22 loses the sign of zero on GPUs, in a + (0 - b) and (f16)(a * b). */
+#define BITS(n, x) ({ f##n number = (x) + 0; number != number ? (u##n)1 : __builtin_bit_cast(u##n, number); })
 #define TRUNCATE(to, from, x, low, high) ({ from real = (x); (to)(real > (low) && real < (high) ? real : 0); })
 #define DIVISOR(type, x) ({ type divisor = (x); divisor == 0 || divisor == (type)-1 ? (type)3 : divisor; })
 #define PICK(type, x, order, y) ({ type pair[2] = {x, y}; pair[0] order pair[1] ? pair[0] : pair[1]; })
@@ -104,7 +104,8 @@ class Writer:
     def _float(self, kind):
         suffix = {"f16": "f16", "f32": "f", "f64": ""}[kind]
         patterns = [
-            *(f"{{a}} {sign} {{b}}" for sign in "++--**/"),
+            *(f"{{a}} {sign} {{b}}" for sign in "++--**"),
+            "{a} / ({b} + 0)",  # adding 0 takes the sign off a zero
             "-{a}",
             f"__builtin_fabs{suffix}({{a}})",
             f"__builtin_sqrt{suffix}(__builtin_fabs{suffix}({{a}}))",

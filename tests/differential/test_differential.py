@@ -18,6 +18,8 @@ FIRST_SEED = int(os.environ.get("FUZZ_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("FUZZ_ROUNDS", "1")))
 FUNCTIONS = 16  # in each round's file
 CLANG = ("clang-22", "-x", "c", "-w", "-ffp-contract=off", "-fno-math-errno")
+# With partial redundancy elimination, LLVM 22 now and then leaves a register unset on one path of a switch.
+DEVICE = ("-target", "amdgcn-amd-amdhsa", "-nogpulib", "-mllvm", "-enable-pre=false")
 HOST_MAIN = f"""
 long read(int, void *, unsigned long), write(int, const void *, unsigned long);
 u64 inputs[{ITEMS * RESULTS}], results[{FUNCTIONS * ITEMS * RESULTS}];
@@ -67,8 +69,7 @@ def on_host(tmp_path_factory):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_functions(seed, target, level, on_host, tmp_path):
     source, inputs, wanted = on_host(seed)
-    device = ("-target", "amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib")
-    text = run(*CLANG, *device, level, "-S", "-o", "-", "-", text=source + KERNEL)
+    text = run(*CLANG, *DEVICE, f"-mcpu={target}", level, "-S", "-o", "-", "-", text=source + KERNEL)
     (tmp_path / "kernel.c").write_text(source + KERNEL)
     (tmp_path / "kernel.s").write_text(text)
     for path in (tmp_path / "kernel.s", llvm_link(llvm_object(text, tmp_path, target))):
