@@ -13,7 +13,8 @@ typedef _Float16 f16; typedef float f32; typedef double f64;
 #define INTEGERS(n) typedef __INT##n##_TYPE__ i##n; typedef __UINT##n##_TYPE__ u##n;
 INTEGERS(8) INTEGERS(16) INTEGERS(32) INTEGERS(64)
 /* NaNs differ between machines. LLVM 22 loses the sign of zero on GPUs, in a + (0 - b) and (f16)(a * b). */
-#define BITS(n, x) ({ f##n number = (x) + 0; number != number ? (u##n)1 : __builtin_bit_cast(u##n, number); })
+f16 zero; /* Adding it takes the sign off a zero, and the compiler cannot know to leave it out. */
+#define BITS(n, x) ({ f##n number = (x) + zero; number != number ? (u##n)1 : __builtin_bit_cast(u##n, number); })
 #define TRUNCATE(to, from, x, low, high) ({ from real = (x); (to)(real > (low) && real < (high) ? real : 0); })
 #define DIVISOR(type, x) ({ type divisor = (x); divisor == 0 || divisor == (type)-1 ? (type)3 : divisor; })
 #define PICK(type, x, order, y) ({ type pair[2] = {x, y}; pair[0] order pair[1] ? pair[0] : pair[1]; })
@@ -105,7 +106,7 @@ class Writer:
         suffix = {"f16": "f16", "f32": "f", "f64": ""}[kind]
         patterns = [
             *(f"{{a}} {sign} {{b}}" for sign in "++--**"),
-            "{a} / ({b} + 0)",  # adding 0 takes the sign off a zero
+            "{a} / ({b} + zero)",
             "-{a}",
             f"__builtin_fabs{suffix}({{a}})",
             f"__builtin_sqrt{suffix}(__builtin_fabs{suffix}({{a}}))",
