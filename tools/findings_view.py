@@ -107,6 +107,7 @@ class _View:
             yield text
             return
         for index, row in enumerate(text.wrap(self._console, max(self._console.width - indent, 20))):
+            row.rstrip()
             yield Text.assemble(" " * indent * bool(index), row)
 
     def _note(self, topic: str, body: str) -> Iterator[Text]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import PurePath
 from textwrap import wrap
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from cdna_emu.tools.printable import counted, printable
 
 _NARROWEST_SOURCE = 44  # with less room than this, notes go below their lines
 _WORST_LINES = 3
+_MOST_IDLE_ROWS = 8  # a longer run of rows that were never executed is folded
+_UNSHOWN_LABELS = (".Ltmp", ".Lfunc")
 _UNCONFIRMED = "?"
 _NO_ORIGIN = Origin("(no source line)", 0, 0)
 _LABEL = re.compile(r"\s*([\w.$]+:)\s*")
@@ -50,17 +53,18 @@ def profile_record(profile: Profile) -> dict[str, object]:
     }
 
 
-def rows_by_instruction(profile: Profile) -> list[Row]:
+def _rows_by_instruction(profile: Profile, program: Program) -> list[Row]:
+    labels = {address: f"{name}:" for name, address in program.symbols.items() if not name.startswith(_UNSHOWN_LABELS)}
     return [
-        Row(source.file, str(source.line or hex(address)), source.text, counts)
+        Row(source.file, str(source.line or hex(address)), source.text, counts, labels.get(address, ""))
         for address, source, _, _, counts in profile.sites
     ]
 
 
-def rows_by_line(profile: Profile, program: Program) -> list[Row]:
+def _rows_by_line(profile: Profile, program: Program) -> list[Row]:
     """A macro's instructions count towards the line that calls it."""
     if not program.files:
-        return rows_by_instruction(profile)
+        return _rows_by_instruction(profile, program)
     groups: dict[tuple[str, int], list[Site]] = defaultdict(list)
     for site in profile.sites:
         groups[site.source.callers[-1] if site.source.callers else (site.source.file, site.source.line)].append(site)
@@ -73,13 +77,13 @@ def rows_by_line(profile: Profile, program: Program) -> list[Row]:
         is_plain = len(sites) == 1 and not sites[0].source.callers
         text = sites[0].source.text if is_plain or line > len(lines) else without_comment(lines[line - 1]).strip()
         labels = [match[1] for each in lines[previous : line - 1] if (match := _LABEL.fullmatch(without_comment(each)))]
-        label = next((label for label in reversed(labels) if not label.startswith((".Ltmp", ".Lfunc"))), "")
+        label = next((label for label in reversed(labels) if not label.startswith(_UNSHOWN_LABELS)), "")
         rows.append(Row(file, str(line), text, Counts.sum(site.counts for site in sites), label))
         previous = line
     return rows
 
 
-def rows_by_origin(profile: Profile) -> list[Row]:
+def _rows_by_origin(profile: Profile, program: Program) -> list[Row]:
     """By the lines that `.loc` directives name."""
     groups: dict[Origin, list[Counts]] = defaultdict(list)
     for site in profile.sites:
@@ -91,6 +95,9 @@ def rows_by_origin(profile: Profile) -> list[Row]:
     ]
 
 
+ROWS = {"line": _rows_by_line, "instruction": _rows_by_instruction, "origin": _rows_by_origin}
+
+
 def _conflicts(counts: Counts) -> tuple[str, str]:
     mark = _UNCONFIRMED * bool(counts.unconfirmed_lds_cycles)
     if not counts.bank_conflicts:
@@ -98,7 +105,7 @@ def _conflicts(counts: Counts) -> tuple[str, str]:
     return f"{counted(counts.bank_conflicts, 'conflict')}{mark} ({counts.conflict_ways}-way)", "bold red"
 
 
-def _notes(counts: Counts) -> Text:
+def _notes(counts: Counts) -> list[Text]:
     notes = []
     if counts.cache_lines:
         moved = counts.bytes_read + counts.bytes_written
@@ -111,7 +118,7 @@ def _notes(counts: Counts) -> Text:
         notes.append((f"{counts.mfma_passes:,} passes, {counts.mfma_flops:,} FLOPs", "magenta"))
     if counts.branches_taken:
         notes.append((f"{counts.branches_taken:,} taken", "dim"))
-    return Text("; ").join(Text(*note) for note in notes)
+    return [Text(*note) for note in notes]
 
 
 def _lanes(counts: Counts) -> str:
@@ -121,11 +128,22 @@ def _lanes(counts: Counts) -> str:
 
 
 def print_rows(rows: Sequence[Row], console: Console) -> None:
-    console.print(Text("\n").join(_annotated(rows, console.width, console.is_terminal)), soft_wrap=True)
+    lines = _annotated(list(_folded(rows)), console.width, console.is_terminal)
+    console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _folded(rows: Sequence[Row]) -> Iterator[Row]:
+    for (_, was_run), group in groupby(rows, lambda row: (row.file, bool(row.counts.executions))):
+        first, *others = group
+        yield first
+        if was_run or len(others) < _MOST_IDLE_ROWS:
+            yield from others
+        else:
+            yield Row(first.file, "...", f"{len(others):,} more that never ran", Counts())
 
 
 def _annotated(rows: Sequence[Row], width: int, truncates: bool) -> Iterator[Text]:
-    notes = [_notes(row.counts) for row in rows]
+    notes = [Text("; ").join(_notes(row.counts)) for row in rows]
     number_width = max([len("line"), *(len(row.number) for row in rows)])
     count_width = max([len("executed"), *(len(f"{row.counts.executions:,}") for row in rows)])
 
@@ -149,12 +167,14 @@ def _annotated(rows: Sequence[Row], width: int, truncates: bool) -> Iterator[Tex
             source.truncate(room, overflow="ellipsis")
         line = Text(figures(row.number, f"{counts.executions:,}", _lanes(counts)), "" if counts.executions else "dim")
         line.append_text(source)
-        if note and max(note_column, len(source) + 2) + len(note) > room:
-            yield line
-            line = Text(" " * max(min(margin + note_column, width - len(note)), 0))
-        elif note:
-            line.pad_right(max(note_column - len(source), 2))
-        yield line + note
+        gap = min(note_column, room - len(note)) - len(source)
+        if note and len(source) + 2 + len(note) <= room:
+            yield Text.assemble(line, " " * max(gap, 2), note)
+            continue
+        line.rstrip()
+        yield line
+        for part in [note] if 0 < len(note) <= room - 4 else _notes(row.counts):
+            yield Text.assemble(" " * margin, ("  ^ ", "dim"), part)
 
 
 def print_summary(profile: Profile, rows: Sequence[Row], console: Console) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cdna_emu.engine.address_space import HOST_SERVICES, IMAGE_ADDRESS, LARGEST_BUFFER, SCRATCH, region_address
+from cdna_emu.engine.address_space import HOST_SERVICES, IMAGE_ADDRESS, KERNARG, LARGEST_BUFFER, SCRATCH, region_address
 from cdna_emu.engine.state import POISON, Status
 from cdna_emu.findings import Finding, Place
 from cdna_emu.isa.semantics.machine import Fault
@@ -77,4 +77,5 @@ def _whereabouts(address: int, size: int, execution: Execution) -> tuple[str, st
         return f"outside every buffer; the nearest is {name} at {buffer.address:#x}", repair
     if offset < 0:
         return f"{-offset:,} bytes before {name}", ""
-    return f"offset {offset:,} of {name}: {address + size - buffer.end:,} bytes too far", ""
+    repair = "pass every argument that the kernel loads" * (buffer.address == region_address(KERNARG))
+    return f"offset {offset:,} of {name}: {address + size - buffer.end:,} bytes too far", repair

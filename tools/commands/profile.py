@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 from rich.console import Console
 
@@ -12,7 +11,7 @@ from cdna_emu.profile import measure
 from cdna_emu.tools import profile_view
 from cdna_emu.tools.launching import add_options, prepare
 from cdna_emu.tools.launching.progress import progress_bar
-from cdna_emu.tools.launching.report import launch_text, outcome_record, print_outcome
+from cdna_emu.tools.launching.report import launch_text, outcome_record, print_json, print_outcome, refusals_as_json
 
 _EXAMPLES = """examples:
   cdna-emu profile lds_transpose
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
     parser.add_argument(
         "--by",
-        choices=["line", "instruction", "origin"],
+        choices=profile_view.ROWS,
         default="line",
         help="a row for each source line (the default), for each instruction, or for each line that .loc names",
     )
@@ -35,25 +34,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    job = prepare(options)
-    launch, program = job.launch, job.launch.kernel.module.program
-    if options.by == "origin" and not any(line.origin for line in program.lines.values()):
-        raise Error(f"--by origin needs .loc lines, and {program.name} has none; compile it to assembly with -g")
-    with progress_bar(launch.geometry.groups) as progress:
-        profile = measure(launch, progress)
-    outcome = job.conclude(profile.findings, profile.instructions)
+    with refusals_as_json(options.format == "json"):
+        job = prepare(options)
+        launch, program = job.launch, job.launch.kernel.module.program
+        if options.by == "origin" and not any(line.origin for line in program.lines.values()):
+            raise Error(f"--by origin needs .loc lines, and {program.name} has none; compile it to assembly with -g")
+        with progress_bar(launch.geometry.groups) as progress:
+            profile = measure(launch, progress)
+        outcome = job.conclude(profile.findings, profile.instructions)
     if options.format == "json":
-        print(json.dumps(outcome_record(outcome) | {"profile": profile_view.profile_record(profile)}, indent=2))
+        print_json(outcome_record(outcome) | {"profile": profile_view.profile_record(profile)})
         return outcome.status
-    if options.by == "line":
-        rows = profile_view.rows_by_line(profile, program)
-    else:
-        rows = (profile_view.rows_by_origin if options.by == "origin" else profile_view.rows_by_instruction)(profile)
+    rows = profile_view.ROWS[options.by](profile, program)
     console = Console()
     if not options.summary:
         profile_view.print_rows(rows, console)
         console.print()
     console.print(launch_text(launch, profile.instructions), soft_wrap=True)
     profile_view.print_summary(profile, rows, console)
-    print_outcome(outcome, quiet=True)
+    print_outcome(outcome, shows_launch=False)
     return outcome.status

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 from cdna_emu.tools.launching import add_options, prepare
+from cdna_emu.tools.launching.report import outcome_record, print_json, print_outcome, refusals_as_json
 
 _EXAMPLES = """examples:
   cdna-emu run first_mfma
@@ -23,12 +23,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    job = prepare(options)
-    findings, instructions = job.run()
-    if options.format == "text":
-        return job.finish(findings, instructions, options.quiet)
-    from cdna_emu.tools.launching.report import outcome_record
-
-    outcome = job.conclude(findings, instructions)
-    print(json.dumps(outcome_record(outcome), indent=2))
+    with refusals_as_json(options.format == "json"):
+        job = prepare(options)
+        outcome = job.conclude(*job.run())
+    if options.format == "json":
+        print_json(outcome_record(outcome))
+    else:
+        print_outcome(outcome, options.quiet)
     return outcome.status

@@ -4,35 +4,27 @@ from __future__ import annotations
 
 import argparse
 import re
+from functools import partial
 
 from cdna_emu.isa.targets import TARGETS
 from cdna_emu.launch import MAX_INSTRUCTIONS
+
+
+def add_assembler_options(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
+    add = partial(parser.add_argument, action="append", default=[])
+    add("-D", dest="symbols", type=symbol, metavar="NAME[=N]", help="define an assembler symbol")
+    add("-I", dest="include_dirs", metavar="FOLDER", help="look for .include files here too")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE|NAME", help="assembly, a code object, - for standard input, or a library program"
     )
-    add = parser.add_argument_group("the kernel").add_argument
+    group = parser.add_argument_group("the kernel")
+    add = group.add_argument
     add("--kernel", metavar="NAME", help="which one, if the file has several")
     add("--target", help=f"{', '.join(TARGETS)}, for a library program or a file that names none")
-    add(
-        "-D",
-        dest="symbols",
-        type=symbol,
-        metavar="NAME[=N]",
-        help="define an assembler symbol",
-        action="append",
-        default=[],
-    )
-    add(
-        "-I",
-        dest="include_dirs",
-        metavar="FOLDER",
-        help="look for .include files here too",
-        action="append",
-        default=[],
-    )
+    add_assembler_options(group)
 
     add = parser.add_argument_group("the launch").add_argument
     add("--grid", type=extent, metavar="X[,Y[,Z]]", help="workgroups (default: 1)")
@@ -84,15 +76,21 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--atol", type=tolerance, default=0.0, metavar="X", help="its absolute tolerance (default: 0)")
 
 
-# argparse names these functions in its messages: "invalid extent value".
+# argparse names these functions in its messages: "invalid integer value".
 
 
 def integer(text: str) -> int:
     return int(text) if text.isdecimal() else int(text, 0)
 
 
-def extent(text: str) -> tuple[int, ...]:
-    return tuple(int(size) for size in re.split("[,x]", text.strip("()[] ").rstrip(",").lower()))
+def extent(text: str) -> int | tuple[int, ...]:
+    """`0x10` is sixteen, as it is everywhere else."""
+    text = text.strip("()[] ").rstrip(",").lower()
+    try:
+        sizes = tuple(integer(size.strip()) for size in re.split("," if text.startswith("0x") else "[,x]", text))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"write up to three sizes, as in 256 or 16,16, not {text!r}") from None
+    return sizes if len(sizes) > 1 else sizes[0]
 
 
 def symbol(text: str) -> tuple[str, int]:

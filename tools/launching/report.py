@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from rich.console import Console
@@ -11,6 +13,7 @@ from rich.text import Text
 
 from cdna_emu.engine.state import Array
 from cdna_emu.geometry import Triple
+from cdna_emu.isa.errors import AssemblyError, Error
 from cdna_emu.launch import Launch
 from cdna_emu.tools.findings_view import finding_record, print_findings
 from cdna_emu.tools.launching.comparison import element_text, shape_text
@@ -32,6 +35,32 @@ def launch_text(launch: Launch, instructions: int) -> Text:
     return Text.assemble((printable(launch.kernel.name), "bold"), facts)
 
 
+def print_json(record: dict[str, object]) -> None:
+    print(json.dumps(record, indent=2))
+
+
+@contextmanager
+def refusals_as_json(is_wanted: bool) -> Iterator[None]:
+    """So that whatever reads the report gets one for bad input too."""
+    try:
+        yield
+    except Error as error:
+        if is_wanted:
+            located = error if isinstance(error, AssemblyError) else AssemblyError(str(error))
+            place = {"file": located.file or None, "line": located.line or None, "column": located.column or None}
+            print_json({"passed": False, "error": {"message": located.message, **place, "notes": located.notes}})
+        raise
+
+
+def _remarks(launch: Launch) -> Iterator[str]:
+    """Metadata seldom says what a pointer points to, and float64 is what NumPy makes unless told otherwise."""
+    doubles = [name for name, element in launch.element_types.items() if element == "float64"]
+    mnemonics = " ".join(each.name for each in launch.kernel.listing.distinct) if doubles else ""
+    if "f64" not in mnemonics and ("f32" in mnemonics or "f16" in mnemonics):
+        for name in doubles:
+            yield f"{name} holds f64, but the kernel computes only with narrower floats; is its type right?"
+
+
 def outcome_record(outcome: Outcome) -> dict[str, object]:
     launch = outcome.launch
     return {
@@ -41,6 +70,7 @@ def outcome_record(outcome: Outcome) -> dict[str, object]:
         **launch.geometry._asdict(),
         "instructions": outcome.instructions,
         "findings": [finding_record(finding) for finding in outcome.findings],
+        "notes": list(_remarks(launch)),
         "changed": [
             {"buffer": name, "dtype": short_name(array.dtype), "shape": array.shape}
             for name, array in outcome.changed.items()
@@ -50,15 +80,18 @@ def outcome_record(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def print_outcome(outcome: Outcome, quiet: bool) -> None:
+def print_outcome(outcome: Outcome, quiet: bool = False, shows_launch: bool = True) -> None:
     out, errors = Console(soft_wrap=True, quiet=quiet), Console(soft_wrap=True, stderr=True)
     print_findings(outcome.findings, outcome.launch.kernel.module.program, errors)
-    if not outcome.has_error and not quiet:
+    for remark in _remarks(outcome.launch):
+        errors.print(Text.assemble(("note: ", "bold cyan"), printable(remark)))
+    if shows_launch and not outcome.has_error and not quiet:
         out.print(launch_text(outcome.launch, outcome.instructions))
         for name, array in outcome.changed.items():
             out.print(Text("\n").join(_buffer_rows(name, array, out.width)))
         if not outcome.changed:
-            out.print(Text("no buffer changed"))
+            hint = "; `cdna-emu trace` shows the registers" * (not outcome.launch.element_types)
+            out.print(Text(f"no buffer changed{hint}"))
     for verdict in outcome.verdicts:
         console, word = (out, ("ok: ", "bold green")) if verdict.passed else (errors, ("failed: ", "bold red"))
         console.print(Text.assemble(word, printable("\n  ".join([verdict.summary, *verdict.details]))))

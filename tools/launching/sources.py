@@ -45,7 +45,7 @@ def _file_job(options: argparse.Namespace) -> Job:
     reader = ValueReader(module.target.generation, options.seed or 0)
     values = reader.arguments(options.args, kernel.info, options.packed)
     args = Packed(*values) if options.packed else values
-    launch = _launch(options, kernel, options.grid or 1, options.block or _default_block(kernel), args)
+    launch = _launch(options, kernel, 1, _default_block(kernel), args)
     return _job(options, launch, reader, [])
 
 
@@ -66,7 +66,7 @@ def _library_job(options: argparse.Namespace, name: str, file: str | None) -> Jo
     kernel = module.kernel(options.kernel or (name if name in module.kernels else None))
     reader = ValueReader(module.target.generation, options.seed or 0)
     reader.buffers.update({key: value for key, value in case.arguments.items() if isinstance(value, np.ndarray)})
-    launch = _launch(options, kernel, options.grid or case.grid, options.block or case.block, case.args)
+    launch = _launch(options, kernel, case.grid, case.block, case.args, case.lds_bytes)
     return _job(options, launch, reader, [lambda: _against_numpy(case)])
 
 
@@ -96,9 +96,17 @@ def _against_numpy(case: Case) -> Verdict:
 
 
 def _launch(
-    options: argparse.Namespace, kernel: Kernel, grid: Extent, block: Extent, args: Sequence[object] | Packed
+    options: argparse.Namespace,
+    kernel: Kernel,
+    grid: Extent,
+    block: Extent,
+    args: Sequence[object] | Packed,
+    lds_bytes: int = 0,
 ) -> Launch:
-    lds_bytes = options.lds_bytes or 0
+    """The options override the sizes that are given here."""
+    grid = grid if options.grid is None else options.grid
+    block = block if options.block is None else options.block
+    lds_bytes = lds_bytes if options.lds_bytes is None else options.lds_bytes
     return Launch(kernel, grid, block, args, lds_bytes, options.checks, options.threads, options.max_instructions)
 
 

@@ -16,6 +16,7 @@ from cdna_emu.isa.program import Argument, KernelInfo
 from cdna_emu.tools.launching.element_types import find_type, is_raw, read_number, read_scalar, short_name
 from cdna_emu.tools.launching.generators import MOST_BYTES, PARAMETERS, Recipe
 from cdna_emu.tools.launching.npy_files import load_array
+from cdna_emu.tools.printable import counted
 
 _DEEPEST_STRUCT = 32
 _FLOAT_POINTEES = {"half": "f16", "float": "f32", "double": "f64"}
@@ -52,7 +53,7 @@ class ValueReader:
         declared = None if is_packed else explicit_arguments(kernel)
         if declared is not None and len(texts) != len(declared):
             raise Error(
-                f"the kernel takes {len(declared)} arguments, but --arg gave {len(texts)}; "
+                f"the kernel takes {counted(len(declared), 'argument')}, but --arg gave {len(texts)}; "
                 f"its signature is {signature(kernel)}"
             )
         values = []
@@ -60,7 +61,10 @@ class ValueReader:
             with blaming("--arg", text):
                 values.append(self._value(text, (declared and declared[index].name) or f"arg{index}", 0))
                 if declared:
+                    _check_kind(values[-1], declared[index], kernel)
                     _check_pointee(values[-1], declared[index])
+                else:
+                    _sized(values[-1])
         return values
 
     def buffer(self, name: str) -> Array:
@@ -97,7 +101,8 @@ class ValueReader:
         if text.startswith(("(", "{")) and not _is_file_name(kind):
             if depth >= _DEEPEST_STRUCT:
                 raise Error(f"structs nest at most {_DEEPEST_STRUCT} deep")
-            return tuple(self._value(field, f"{name}.{n}", depth + 1) for n, field in enumerate(_fields(text)))
+            fields = enumerate(_fields(text))
+            return tuple(_sized(self._value(field, f"{name}.{n}", depth + 1)) for n, field in fields)
         if re.fullmatch(r"[-+]?(\.?\d[\w.+-]*|inf|nan)", text) and not _is_file_name(text):
             return read_number(text)
         if kind in PARAMETERS or _is_file_name(text) or _is_file_name(text.rpartition(":")[0]) or ":" in rest:
@@ -154,6 +159,23 @@ def _in_order(texts: Sequence[str], kernel: KernelInfo) -> Sequence[str]:
                 f"{declared.index(name)}; its signature is {signature(kernel)}"
             )
     return texts
+
+
+def _sized(value: object) -> object:
+    if type(value) in (int, float):
+        example = "i32" if isinstance(value, int) else "f32"
+        raise Error(f"no metadata gives the size of {value}; add its type, as in {example}:{value}")
+    return value
+
+
+def _check_kind(value: object, argument: Argument, kernel: KernelInfo) -> None:
+    if argument.kind == "global_buffer" and not isinstance(value, np.ndarray | np.uint64 | None):
+        wanted = "a pointer here, so give FILE.npy, a generator or null"
+    elif argument.kind == "by_value" and argument.size > 8 and not isinstance(value, tuple | bytes | np.complex128):
+        wanted = f"{argument.size} bytes by value here, so give the fields of a struct, as in '(a.npy, i32:5)'"
+    else:
+        return
+    raise Error(f"the kernel takes {wanted}; its signature is {signature(kernel)}")
 
 
 def _check_pointee(value: object, argument: Argument) -> None:
