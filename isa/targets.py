@@ -15,16 +15,15 @@ class Target(NamedTuple):
     product: str
     lds_bytes: int
     lds_granule: int
-    lds_banks: int
 
     def __str__(self) -> str:
         return self.name
 
 
-GFX908 = Target("gfx908", 1, "MI100", 64 << 10, 512, 32)
-GFX90A = Target("gfx90a", 2, "MI200", 64 << 10, 512, 32)
-GFX942 = Target("gfx942", 3, "MI300", 64 << 10, 512, 32)
-GFX950 = Target("gfx950", 4, "MI350", 160 << 10, 1280, 64)
+GFX908 = Target("gfx908", 1, "MI100", 64 << 10, 512)
+GFX90A = Target("gfx90a", 2, "MI200", 64 << 10, 512)
+GFX942 = Target("gfx942", 3, "MI300", 64 << 10, 512)
+GFX950 = Target("gfx950", 4, "MI350", 160 << 10, 1280)
 TARGETS = {target.name: target for target in (GFX908, GFX90A, GFX942, GFX950)}
 DEFAULT_TARGET = GFX942
 

@@ -35,7 +35,8 @@ _UNMASKED = ("v_readlane_b32", "v_readfirstlane_b32", "v_writelane_b32")
 def measure(launch: Launch, progress: Progress | None = None) -> Profile:
     """Errors are among the profile's findings. After a fault or a hang, the counts go up to that point."""
     unset = launch.uninitialized()
-    execution, traffic = Execution(launch, launch.plan(journal=True, counts=True)), Traffic(launch.kernel.listing)
+    execution = Execution(launch, launch.plan(journal=True, counts=True))
+    traffic = Traffic(launch.kernel.listing, launch.lds_bytes)
     for status, worker in execution.pauses():
         if status is Status.JOURNAL_FULL:
             traffic.add(worker.take_journal())

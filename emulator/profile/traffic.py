@@ -16,7 +16,7 @@ _ADDRESS_BITS = 48
 _MOST_PATTERNS = 1 << 15  # remembered at once
 # All that decides an LDS access's cost.
 _PATTERN = np.dtype([("size", "u4"), ("access", "u4"), ("mask", "u8"), ("addresses", "u4", LANES)])
-_COST = np.dtype([(name, "i8") for name in ("cycles", "conflicts", "ways", "misaligned")])
+_COST = np.dtype([(name, "i8") for name in ("bytes", "cycles", "conflicts", "ways", "misaligned")])
 
 
 def vector_line_bytes(target: Target) -> int:
@@ -32,7 +32,8 @@ def _lanes(masks: Array) -> Array:
 class Traffic:
     """`counts` has an array over the sites for each field of `Counts` that the journal settles."""
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: Listing, lds_bytes: int) -> None:
+        self._lds_bytes = lds_bytes
         self._target = target = listing.program.target
         self.counts: dict[str, Array] = defaultdict(lambda: np.zeros(len(listing), np.int64))
         self.lds_reached = 0
@@ -73,7 +74,7 @@ class Traffic:
             patterns[name] = journal[name][rows]
         costs = self._costs_of(patterns)
         is_unconfirmed = ~self._is_confirmed[sites] | (costs["misaligned"] != 0)
-        self._count("lds_bytes", sites, np.bitwise_count(patterns["mask"]) * patterns["size"].astype(np.int64))
+        self._count("lds_bytes", sites, costs["bytes"])
         self._count("lds_cycles", sites, costs["cycles"])
         self._count("bank_conflicts", sites, costs["conflicts"])
         self._count("unconfirmed_lds_cycles", sites, costs["cycles"] * is_unconfirmed)
@@ -88,13 +89,16 @@ class Traffic:
             for size, access in set(new[["size", "access"]].tolist()):
                 alike = new[(new["size"] == size) & (new["access"] == access)]
                 rule = bank_rule(self._target, size, access != Access.READ, access == Access.ATOMIC)
-                self._costs.update(zip(_as_bytes(alike), _as_bytes(_bank_costs(rule, alike)), strict=True))
+                costs = _bank_costs(rule, alike, self._lds_bytes)
+                self._costs.update(zip(_as_bytes(alike), _as_bytes(costs), strict=True))
                 self.lds_reached = max(self.lds_reached, int(alike["addresses"].max()) + size)
         return np.frombuffer(b"".join(map(self._costs.__getitem__, keys)), _COST)
 
 
-def _bank_costs(rule: BankRule, patterns: Array) -> Array:
-    cycles, costs = rule.cycles(patterns["addresses"], _lanes(patterns["mask"])), np.empty(len(patterns), _COST)
+def _bank_costs(rule: BankRule, patterns: Array, lds_bytes: int) -> Array:
+    served = _lanes(patterns["mask"]) & (patterns["addresses"] < lds_bytes)
+    cycles, costs = rule.cycles(patterns["addresses"], served), np.empty(len(patterns), _COST)
+    costs["bytes"] = served.sum(axis=1) * rule.size
     costs["cycles"], costs["ways"] = cycles.sum(axis=1), cycles.max(axis=1)
     costs["conflicts"] = costs["cycles"] - np.count_nonzero(cycles, axis=1)
     alignment = 4 * BANK_BYTES if rule.size == 3 * BANK_BYTES else rule.size
