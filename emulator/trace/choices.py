@@ -116,6 +116,20 @@ def parse_workgroups(choice: object, geometry: Geometry) -> list[int]:
     return [x + geometry.grid[0] * (y + geometry.grid[1] * z)]
 
 
+def one_workgroup(text: str, geometry: Geometry) -> int:
+    return _only(parse_workgroups(text, geometry), text, "workgroup")
+
+
+def one_wave(text: str, geometry: Geometry) -> int:
+    return _only(parse_numbers(text, "wave", geometry.waves), text, "wave")
+
+
+def _only(chosen: list[int], text: str, what: str) -> int:
+    if len(chosen) > 1:
+        raise Error(f"{text} names more than one {what}")
+    return chosen[0]
+
+
 def whole_number(value: object, name: str) -> int:
     if not isinstance(value, Integral) or int(value) < 0:
         raise Error(f"{name} must be a whole number of at least 0, not {value!r}")

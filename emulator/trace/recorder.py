@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from cdna_emu.engine.spaces import REGION_SHIFT
 from cdna_emu.engine.state import JOURNAL_ENTRY, POISON, Array, host_address, offset_of
 from cdna_emu.isa import effects
 from cdna_emu.isa.errors import Error
-from cdna_emu.isa.instruction import EXEC, M0, SCC, Register
+from cdna_emu.isa.instruction import EXEC, FLAT_SCRATCH, M0, Register
 from cdna_emu.isa.semantics.flow import MODE_SETTERS
 from cdna_emu.isa.semantics.machine import Mode
 from cdna_emu.isa.targets import LANES
@@ -38,6 +38,7 @@ _INDEX_ENABLES = {"src0": 12, "src1": 13, "src2": 14, "dst": 15}  # bits of M0
 _RELATIVE = {"s_movrels": "src0", "s_movreld": "dst"}
 _FORKS = effects.names("s_cbranch_{i_fork,g_fork,join}")
 _STACK_POINTER_BIT, _STACK_ENTRY_DWORDS = 29, 4
+_SPECIAL = (effects.EXEC, effects.VCC, effects.SCC, Register("s", M0), Register("s", FLAT_SCRATCH, 2), MODE)
 
 
 class Buffer(NamedTuple):
@@ -65,6 +66,7 @@ class Recorder:
         self.buffers = _describe_buffers(launch, names or {})
         self._addresses = {buffer.address for buffer in self.buffers.values()}
         self._inference = Inference(self.listing)
+        self._contents = cache(self._inference.contents)
         self._plans: dict[int, _Plan] = {}
         self._loaded: dict[int | None, str] = {}  # the type of the buffer that each load has read
         self._may_index = any(each.name in MODE_SETTERS for each in self.listing.distinct)
@@ -82,9 +84,10 @@ class Recorder:
             raise Error(f"the kernel never uses {file}{first + dwords - 1}; it has {used}")
         return register
 
-    def contents(self, register: Register, site: int) -> list[Typed]:
-        """Registers in the types that they have just before a site."""
-        return [self._typed(piece) for piece in self._inference.contents(register, site)]
+    def contents(self, register: Register, site: int, wave: Wave) -> list[Typed]:
+        """A wave's registers in the types that they have just before a site."""
+        pieces = map(self._typed, self._contents(register, site))
+        return [part for piece in pieces for part in self._with_pointers(piece, wave)]
 
     def _typed(self, piece: Piece) -> Typed:
         register, role, name, load = piece
@@ -96,6 +99,9 @@ class Recorder:
         ):
             name = loaded
         return Typed(name_of(register), register, name, self.target, role)
+
+    def site(self, site: int) -> Site:
+        return self._plan(site).site
 
     def may_write(self, site: int, registers: Sequence[Register]) -> bool:
         plan = self._plan(site)
@@ -139,7 +145,7 @@ class Recorder:
             [Write(where, bits := view(where.register).copy(), bits) for where in writes],
             [],
             [],
-            initial=self._initial(wave) if step == 1 else None,
+            initial=self.values(self.registers_with_values(wave), 0, wave) if step == 1 else None,
         )
 
     def complete(self, event: Event, wave: Wave, site: int) -> None:
@@ -147,37 +153,37 @@ class Recorder:
             write.bits = wave.view(write.where.register).copy()
         if len(entries := wave.worker.take_journal()):
             self._read_journal(event, entries.tobytes(), site)
-            if event.site.instruction.family == "SMEM" and event.writes:
-                self._find_pointers(event)
+            if event.site.instruction.family == "SMEM":
+                event.writes = [part for write in event.writes for part in self._split_write(write, wave)]
 
-    def _find_pointers(self, event: Event) -> None:
-        """Gives the type `ptr` to untyped pairs of scalar registers that have got the address of a buffer."""
-        writes: list[Write] = []
-        for write in event.writes:
-            where, start, dwords = write.where, 0, write.bits.tolist()
-            while start < len(dwords):
-                first = where.register.first + start
-                pair = dwords[start : start + 2] if where.type == PLAIN and first % 2 == 0 else []
-                if len(pair) == 2 and pair[0] | pair[1] << 32 in self._addresses:
-                    count, name = 2, "ptr"
-                else:
-                    count, name = element(where.type, self.target).unit, where.type
-                register, span = Register("s", first, count), slice(start, start + count)
-                part = where._replace(name=name_of(register), register=register, type=name)
-                writes.append(Write(part, write.bits[span], write.before[span]))
-                start += count
-        if any(write.type == "ptr" for write in writes):
-            event.writes = writes
+    def _with_pointers(self, where: Typed, wave: Wave) -> list[Typed]:
+        """Splits off the pairs of untyped scalar registers that hold the address of a buffer."""
+        file, first, dwords = where.register
+        if file == "s" and where.type == PLAIN:
+            for low in range(first + first % 2, first + dwords - 1, 2):
+                if _MASK.unpack_from(wave.scalars.data, 4 * low)[0] in self._addresses:
+                    head, tail = _part(where, first, low), _part(where, low + 2, first + dwords)
+                    pieces = [head, _part(where, low, low + 2)._replace(type="ptr"), *self._with_pointers(tail, wave)]
+                    return [piece for piece in pieces if piece.register.dwords]
+        return [where]
 
-    def _initial(self, wave: Wave) -> list[Value]:
-        scalars = np.flatnonzero(wave.scalars[:EXEC] != POISON).tolist()
-        vectors = np.flatnonzero((wave.vectors != POISON).any(axis=1)).tolist()
-        registers = [*(Register("s", number) for number in (*scalars, SCC)), effects.EXEC, MODE]
-        registers += [Register("v", number) for number in vectors]
-        return [
-            Value(Typed(name_of(each), each, "mask" if each.dwords > 1 else PLAIN, self.target), wave.view(each).copy())
-            for each in registers
-        ]
+    def _split_write(self, write: Write, wave: Wave) -> Iterator[Write]:
+        for where in self._with_pointers(write.where, wave):
+            start = where.register.first - write.where.register.first
+            yield Write(where, *(bits[start : start + where.register.dwords] for bits in (write.after, write.before)))
+
+    def values(self, registers: Iterable[Register], site: int, wave: Wave) -> list[Value]:
+        pieces = (piece for register in registers for piece in self.contents(register, site, wave))
+        return [Value(where, wave.view(where.register).copy()) for where in pieces]
+
+    def registers_with_values(self, wave: Wave) -> Iterator[Register]:
+        """The runs of registers that something has written."""
+        counts = self.layout.counts
+        for whole in (Register("s", 0, FLAT_SCRATCH), Register("v", 0, counts["v"]), Register("a", 0, counts["a"])):
+            is_held = (wave.view(whole) != POISON).reshape(whole.dwords, 1 if whole.file == "s" else LANES).any(axis=1)
+            edges = np.flatnonzero(np.diff([False, *is_held.tolist(), False])).tolist()
+            yield from (Register(whole.file, low, end - low) for low, end in zip(edges[::2], edges[1::2], strict=True))
+        yield from (each for each in _SPECIAL if (wave.view(each) != POISON).any())
 
     def _read_journal(self, event: Event, journal: bytes, site: int) -> None:
         for start in range(0, len(journal), JOURNAL_ENTRY.itemsize):
@@ -192,7 +198,7 @@ class Recorder:
                 continue
             active = slice(None) if mask == ALL_LANES else lanes
             addresses = addresses[active]
-            buffer = _LDS if in_lds else self.buffers[int(addresses[0]) >> REGION_SHIFT]
+            buffer = LDS if in_lds else self.buffers[int(addresses[0]) >> REGION_SHIFT]
             if buffer.type and kind == state.Access.READ and self._loaded.get(site) != buffer.type:
                 self._note_load(event, site, buffer.type)
             name = buffer.type or self._plan(site).data_type
@@ -213,7 +219,12 @@ class Recorder:
             write.where = where
 
 
-_LDS = Buffer("lds", 0, "")
+LDS = Buffer("lds", 0, "")
+
+
+def _part(where: Typed, first: int, end: int) -> Typed:
+    register = Register(where.register.file, first, end - first)
+    return where._replace(name=name_of(register) if end > first else "", register=register)
 
 
 def _describe_buffers(launch: Launch, names: Mapping[str, Array]) -> dict[int, Buffer]:
@@ -248,7 +259,3 @@ def _moved(plan: _Plan, wave: Wave) -> tuple[list[Typed], list[Typed]]:
         return where._replace(name=name_of(register), register=register)
 
     return [*map(move, plan.reads)], [*map(move, plan.writes)]
-
-
-def read_registers(wave: Wave, pieces: Sequence[Typed]) -> list[Value]:
-    return [Value(where, wave.view(where.register).copy()) for where in pieces]

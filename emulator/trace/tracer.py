@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from cdna_emu.stepping import Stepper, Stop, Wave
 from cdna_emu.trace import choices
 from cdna_emu.trace.choices import Choice
 from cdna_emu.trace.elements import element
-from cdna_emu.trace.events import ALL_LANES, Event, Typed, Write, lanes_of
-from cdna_emu.trace.recorder import Recorder, read_registers
+from cdna_emu.trace.events import ALL_LANES, Event, Write, lanes_of
+from cdna_emu.trace.recorder import Recorder
 
 
 class Trace:
@@ -53,7 +53,6 @@ class Trace:
             self._lanes = sum(1 << lane for lane in choices.parse_numbers(lanes, "lane", LANES))
         self._registers = [*map(self.recorder.register, choices.words(() if registers is None else registers))]
         self._watched = [*map(self.recorder.register, choices.words(watch))]
-        self._watched_at = cache(self._type_watched)
         self._left = None if count is None else choices.whole_number(count, "count")
         self._wanted = self._wanted_sites(lines)
         self._unset = launch.uninitialized()
@@ -74,9 +73,6 @@ class Trace:
         if self._registers:
             sites = {site for site in sites if self.recorder.may_write(site, self._registers)}
         return [site in sites for site in range(len(listing))]
-
-    def _type_watched(self, site: int) -> list[Typed]:
-        return [piece for register in self._watched for piece in self.recorder.contents(register, site + 1)]
 
     def __iter__(self) -> Iterator[Event]:
         return self
@@ -103,7 +99,7 @@ class Trace:
             if self.wave is wave:
                 recorder.complete(event, wave, site)
             if self._watched:
-                event.watched = read_registers(self.wave, self._watched_at(site))
+                event.watched = recorder.values(self._watched, site + 1, self.wave)
             yield event
             wave = following
 

@@ -9,7 +9,7 @@ import numpy as np
 from rich.console import Console
 
 from cdna_emu import mfma
-from cdna_emu.engine.state import POISON, Array
+from cdna_emu.engine.state import Array
 from cdna_emu.isa.encoding.registers import register_name
 from cdna_emu.isa.instruction import Instruction, Register
 from cdna_emu.isa.matrix.catalog import SCALE_BLOCK, MatrixOp
@@ -18,7 +18,7 @@ from cdna_emu.isa.matrix.layout import LANE, Layout, layout
 from cdna_emu.isa.targets import Target
 from cdna_emu.tools.layout.document import Cell, Section, Table, cells
 from cdna_emu.tools.layout.terminal import print_sections
-from cdna_emu.tools.trace.values import UNSET, show_float, show_scale
+from cdna_emu.tools.trace.values import POISON_BYTES, UNSET, show_float, show_scale
 
 _DIGITS = 4
 _SMALLEST_FIXED, _LARGEST_FIXED = 0.01, 1e6
@@ -66,7 +66,7 @@ def _decimals(matrix: Array) -> int | None:
 def _show(value: Array, operand: str, decimals: int | None = None) -> str:
     if operand.startswith("scale"):
         return show_scale(value)
-    if value.tobytes() == POISON.to_bytes(4, "little"):
+    if value.tobytes() == POISON_BYTES:
         return UNSET
     if value.dtype.kind == "i":
         return str(value)

@@ -12,16 +12,16 @@ import numpy as np
 from rich.console import Console
 
 from cdna_emu import mfma
-from cdna_emu.engine.state import POISON, Array
+from cdna_emu.engine.state import POISON
 from cdna_emu.geometry import Triple
-from cdna_emu.isa.instruction import Register
+from cdna_emu.isa.instruction import FLAT_SCRATCH, Register
 from cdna_emu.isa.matrix.catalog import SCALE_BLOCK
 from cdna_emu.stepping import MODE, Wave
 from cdna_emu.tools.pages import build_page, notebook_frame
 from cdna_emu.tools.printable import printable
 from cdna_emu.tools.trace import matrices
 from cdna_emu.tools.trace.rows import Rows
-from cdna_emu.tools.trace.text import EventText, describe_wave, instruction_text, line_note
+from cdna_emu.tools.trace.text import EventText, describe_wave, instruction_text, line_note, outer_place
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace import Event, Trace
 from cdna_emu.trace.choices import special_registers
@@ -31,6 +31,8 @@ from cdna_emu.trace.events import Site, Typed, lanes_of
 MOST_STEPS, _MOST_IN_NOTEBOOK = 10_000, 2_000
 _FRAME_HEIGHT = 860
 _TEXT_WIDTH = 64
+_SPECIAL_NAMES = {each.first: name for name, each in special_registers().items() if each.dwords == 1}
+_SCALARS = np.array([*range(FLAT_SCRATCH), *_SPECIAL_NAMES])
 _Item = TypeVar("_Item", bound=Hashable)
 
 
@@ -109,7 +111,7 @@ class _Builder:
 
     def _changes(self, record: _WaveRecord, wave: Wave) -> dict[str, object]:
         """Since the wave's last step on the page, so that what the filters leave out shows all the same."""
-        scalars = np.flatnonzero(record.scalars != wave.scalars).tolist()
+        scalars = _SCALARS[(record.scalars != wave.scalars)[_SCALARS]].tolist()
         vectors = np.flatnonzero((record.vectors != wave.vectors).any(axis=1)).tolist()
         record.scalars[:], record.vectors[vectors] = wave.scalars, wave.vectors[vectors]
         return {
@@ -119,7 +121,7 @@ class _Builder:
 
     def _site(self, site: Site) -> dict[str, object]:
         source = site.source
-        file, line = source.callers[-1] if source.callers else (source.file, source.line)
+        file, line = outer_place(source)
         if not line:
             file, line = "", self._trace.recorder.listing.site_at[site.address] + 1
         origin = source.origin and f"compiled from {PurePath(source.origin.file).name}:{source.origin.line}"
@@ -166,7 +168,6 @@ class _Builder:
     def data(self, note: str) -> dict[str, object]:
         launch, counts = self._trace.launch, self._layout.counts
         vectors = [Register(file, number) for file in ("v", "a") for number in range(counts[file])]
-        special = {each.first: name for name, each in special_registers().items() if each.dwords == 1}
         return {
             "title": f"{printable(launch.kernel.name)} on {self._program.target}",
             "note": note,
@@ -175,7 +176,7 @@ class _Builder:
             "types": {name: self._type(name) for name in numpy_names(self._program.target)},
             "buffers": [(printable(each.name), str(each.address)) for each in self._trace.recorder.buffers.values()],
             "vectorNames": {self._index(each): f"{each.file}{each.first}" for each in vectors},
-            "specialNames": special,
+            "specialNames": _SPECIAL_NAMES,
             "mode": MODE.first,
             "waves": [
                 {"name": describe_wave(launch.geometry, *key), "steps": record.steps}

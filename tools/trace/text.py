@@ -14,7 +14,7 @@ from cdna_emu.isa.effects import EXEC, SCC
 from cdna_emu.isa.encoding.printer import format_instruction
 from cdna_emu.isa.program import SourceLine
 from cdna_emu.tools.printable import printable
-from cdna_emu.tools.trace.patterns import brief_mask, formula, lane_ranges, show_mask
+from cdna_emu.tools.trace.patterns import brief_mask, formula, lane_ranges
 from cdna_emu.tools.trace.rows import ALERT, BOLD, DIM, Rows, State
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace import Trace
@@ -32,13 +32,13 @@ def describe_wave(geometry: Geometry, workgroup: Triple, wave: int) -> str:
     return geometry.describe(x + geometry.grid[0] * (y + geometry.grid[1] * z), wave)
 
 
-def outer_line(source: SourceLine) -> int:
-    """The line of the main file: that of the outermost macro call."""
-    return source.callers[-1][1] if source.callers else source.line
+def outer_place(source: SourceLine) -> tuple[str, int]:
+    """The file and line of the outermost macro call, or of the instruction itself."""
+    return source.callers[-1] if source.callers else (source.file, source.line)
 
 
 def line_label(site: Site) -> str:
-    return str(outer_line(site.source) or hex(site.address))
+    return str(outer_place(site.source)[1] or hex(site.address))
 
 
 def instruction_text(site: Site) -> str:

@@ -48,7 +48,12 @@ function valueText(value, name, digits) {
   return size >= 10 ** digits ? value.toFixed(0) : `${Number(value.toPrecision(digits))}`;
 }
 
-const allDigits = (name) => ({ f64: 17, f32: 9 })[name] ?? 6;
+// With the digits that tell a value from its neighbours.
+function exactText(value, name) {
+  if (name === "f64") return `${value}`.toLowerCase().replace("infinity", "inf");
+  const digits = name === "f32" ? [6, 7, 8].find((count) => Math.fround(value.toPrecision(count)) === value) : 6;
+  return valueText(value, name, digits ?? 9);
+}
 
 // The elements that start in one of a lane's dwords.
 function elementsOf(dwords, part, name) {
@@ -79,7 +84,8 @@ function stateAfter(steps, last) {
   for (const step of steps.slice(0, last + 1)) {
     for (const [index, dword] of step.scalars) scalars.held.set(index, dword);
     for (const [index, row] of step.vectors) vectors.held.set(index, row);
-    for (const [isVector, first, dwords, name] of [...step.initial, ...step.reads, ...step.writes]) {
+    const typedReads = step.reads.filter((operand) => operand[3] !== "b32");
+    for (const [isVector, first, dwords, name] of [...step.initial, ...typedReads, ...step.writes]) {
       const { types } = isVector ? vectors : scalars;
       for (const offset of range(dwords)) types.set(first + offset, [name, first + offset - (offset % DATA.types[name].unit)]);
     }
@@ -92,14 +98,27 @@ const siteOf = (step) => DATA.sites[step.site];
 const indicesOf = (operands, inVectors) =>
   new Set(operands.flatMap(([isVector, first, dwords]) => (isVector === inVectors ? range(dwords).map((n) => first + n) : [])));
 
-function reveal(node, pane, margin = 0) {
+function reveal(node, pane, margin = 0, bottomMargin = 0) {
   const [inner, outer] = [node.getBoundingClientRect(), pane.getBoundingClientRect()];
-  if (inner.top < outer.top + margin || inner.bottom > outer.top + pane.clientHeight - margin) {
+  if (inner.top < outer.top + margin || inner.bottom > outer.top + pane.clientHeight - bottomMargin) {
     pane.scrollTop += inner.top - outer.top - Math.max(pane.clientHeight / 3, margin);
   }
 }
 
+function revealSideways(node, pane, margin) {
+  const [inner, outer] = [node.getBoundingClientRect(), pane.getBoundingClientRect()];
+  if (inner.left < outer.left + margin || inner.right > outer.left + pane.clientWidth) {
+    pane.scrollLeft += inner.left - outer.left - pane.clientWidth / 3;
+  }
+}
+
 // Source
+
+function codeAndComment(text) {
+  const start = text.search(/;|\/\//);
+  if (start < 0 || !text.slice(0, start).trim()) return html("span", {}, text);
+  return html("span", {}, text.slice(0, start).trimEnd(), html("span", { class: "muted" }, ` ${text.slice(start).trim()}`));
+}
 
 function showSource() {
   const { file, line } = view.site;
@@ -109,16 +128,16 @@ function showSource() {
     view.file = file;
     view.lines = lines.map((text, index) => {
       const attributes = { class: running.has(index + 1) ? "line runs" : "line", "data-line": index + 1 };
-      return html("div", attributes, html("i", {}, labels?.[index] ?? `${index + 1}`), text);
+      return html("div", attributes, html("i", {}, labels?.[index] ?? `${index + 1}`), codeAndComment(text));
     });
-    const listing = html("div");
+    const listing = document.createDocumentFragment();
     for (const node of view.lines) listing.append(node);
     byId("file").textContent = name.split(/[\\/]/).at(-1);
     byId("source").replaceChildren(listing);
   }
   byId("source").querySelector(".current")?.classList.remove("current");
   view.lines[line - 1].classList.add("current");
-  reveal(view.lines[line - 1], byId("source"), 36);
+  reveal(view.lines[line - 1], byId("source"), 36, 36);
 }
 
 function lanesText(mask) {
@@ -175,7 +194,11 @@ function laneValues({ name, indices, part }, earlier = new Map()) {
   return range(LANES).map((lane) => (rows[part][lane] === DATA.poison ? null : elementsOf(rows.map((row) => row[lane]), part, name)));
 }
 
-const cellText = (values, name, digits) => values.map((value) => valueText(value, name, digits)).join("\u2002");
+// Packed elements stand one above the other, low bits first, which keeps lanes narrow.
+function cellText(values, name) {
+  const perLine = values.length > 4 ? 2 : 1;
+  return values.map((value, index) => (index % perLine ? "  " : "\n") + valueText(value, name, 4)).join("").trim();
+}
 
 function shades(lanes) {
   const numbers = lanes.map((values) => (values?.length ? Number(values[0]) : NaN));
@@ -192,7 +215,7 @@ function buildRow(index, span, role, before, exec) {
   const cells = lanes.map((values, lane) => {
     const isOn = (exec >> BigInt(lane)) & 1n;
     const mark = before === undefined ? "" : rowOf(before)[lane] !== now[lane] ? "changed" : isOn ? "kept" : "idle";
-    const cell = html("td", { class: mark }, isMap ? "" : values === null ? "·" : cellText(values, span.name, 4) || "↑");
+    const cell = html("td", { class: mark }, isMap ? "" : values === null ? "·" : cellText(values, span.name) || "↑");
     if (colours[lane] && mark !== "idle") cell.style.background = colours[lane];
     return cell;
   });
@@ -234,7 +257,7 @@ function showGrid() {
   byId("grid").querySelector("thead tr").replaceChildren(html("th", {}, "lane"), ...labels);
   byId("grid").classList.toggle("map", isMap);
   const [first] = written.size ? written : read;
-  if (first !== undefined) reveal(view.rows.get(first).node, byId("grid"), 20);
+  if (first !== undefined) reveal(view.rows.get(first).node, byId("grid"), 17, 17 * Math.min(written.size - 1, 3));
 }
 
 // Matrices
@@ -273,7 +296,7 @@ class Matrix {
     const write = this.writer(isSmall ? 4 : 3);
     const across = (make) => range(blocks).flatMap((block) => range(columns).map((column) => make(block, column, block && !column ? "block" : "")));
     const head = [html("tr", {}, html("th", {}, this.axes.join("\\")), ...across((_, column, edge) => html("th", { class: edge }, `${column}`)))];
-    if (blocks > 1) head.unshift(html("tr", {}, html("th"), ...range(blocks).map((block) => html("th", { class: "block", colspan: columns }, `block ${block}`))));
+    if (blocks > 1) head.unshift(html("tr", {}, html("th"), ...range(blocks).map((block) => html("th", { class: block ? "block name" : "name", colspan: columns }, `block ${block}`))));
     const body = range(rows).map((row) => {
       const cells = across((block, column, edge) => {
         const element = this.at(block, row, column);
@@ -284,15 +307,18 @@ class Matrix {
       return html("tr", {}, html("th", {}, `${row}`), ...cells);
     });
     const table = html("table", { class: isSmall ? "small" : "" }, html("thead", {}, ...head), html("tbody", {}, ...body));
-    const title = html("h2", {}, this.name.replace("scale_", "Scales of "), html("small", {}, this.title));
-    return html("div", { class: this.name }, title, html("div", { class: "scroll" }, table));
+    const [name, about] = this.type === "e8m0" ? ["Scales", this.title.split("e8m0").at(-1)] : [this.name, this.title];
+    this.pane = html("div", { class: "scroll" }, table);
+    return html("div", { class: `matrix ${this.name}` }, html("h2", {}, name, html("small", {}, about)), this.pane);
   }
 }
 
 function showMatrices() {
   const entries = Object.entries(view.step.matrices ?? {});
   view.matrices = Object.fromEntries(entries.map(([name, bytes]) => [name, new Matrix(name, view.site.operands[name], bytesOf(bytes))]));
-  byId("matrices").replaceChildren(...Object.values(view.matrices).map((matrix) => matrix.render()));
+  const panel = (name) => html("div", { class: `panel of-${name}` }, ...[name, `scale_${name}`].flatMap((each) => view.matrices[each]?.render() ?? []));
+  byId("matrices").replaceChildren(...(entries.length ? ["A", "B", "C", "D"] : []).map(panel));
+  byId("matrices").classList.toggle("blocks", view.matrices.D?.shape[0] > 1 && view.matrices.D.shape[1] <= 4);
   byId("matrices").hidden = !entries.length;
 }
 
@@ -319,9 +345,9 @@ const elementName = ({ matrix, block, row, column }) => `${matrix.name}[${row}][
 function describeElement(element) {
   const { matrix, value, index, lane, bit, width, row, column } = element;
   const scale = scaleOf(element);
-  let text = `${elementName(element)} = ${value === null ? "unset" : valueText(value, matrix.type, allDigits(matrix.type))}`;
-  if (scale) text += `, scaled by ${valueText(scale.value, "e8m0")} to ${valueText(value * scale.value, "f32", 9)}`;
-  if (matrix.type === "e8m0") text += ` = ${valueText(value, "f32", 9)}`;
+  let text = `${elementName(element)} = ${value === null ? "unset" : exactText(value, matrix.type)}`;
+  if (scale) text += `, scaled by ${valueText(scale.value, "e8m0")} to ${exactText(value * scale.value, "f32")}`;
+  if (matrix.type === "e8m0") text += ` = ${exactText(value, "f32")}`;
   const bits = width < 32 && matrix.type !== "e8m0" ? `, bits ${interval(bit, bit + width - 1)}` : "";
   if (index !== null) text += `, in ${DATA.vectorNames[index]}, lane ${lane}${bits}`;
   return matrix.name === "D" ? `${text}: row ${row} of A times column ${column} of B, plus C[${row}][${column}]` : text;
@@ -334,26 +360,44 @@ function clearLights() {
   byId("status").textContent = HINT;
 }
 
-function light(element, mark) {
-  element.cell.classList.add(mark);
-  view.rows.get(element.index)?.node.cells[element.lane + 1].classList.add(mark);
+// Nothing for an input that D has overwritten.
+function laneCellOf({ matrix, index, lane }) {
+  const isGone = matrix.name !== "D" && view.matrices.D.registers.has(index);
+  return isGone ? undefined : view.rows.get(index)?.node.cells[lane + 1];
+}
+
+// Each matrix scrolls to its first element, but not along a row or a column that is lit as a whole.
+function lightElements(elements) {
+  for (const { cell } of elements) cell.classList.add("lit");
+  for (const matrix of new Set(elements.map((each) => each.matrix))) {
+    const own = elements.filter((each) => each.matrix === matrix);
+    const isWhole = (axis, size) => new Set(own.map((each) => each[axis])).size === size;
+    if (!isWhole("row", matrix.shape[1])) reveal(own[0].cell, matrix.pane, 12);
+    if (matrix.shape[0] > 1 || !isWhole("column", matrix.shape[2])) revealSideways(own.at(-1).cell, matrix.pane, 20);
+  }
 }
 
 function pointAtElement(element) {
-  for (const each of relatedTo(element)) if (each) light(each, "lit");
-  light(element, "pointed");
+  const [related, home] = [relatedTo(element).filter(Boolean), laneCellOf(element)];
+  lightElements(related);
+  for (const each of related) laneCellOf(each)?.classList.add("lit");
+  for (const cell of [element.cell, home]) cell?.classList.add("pointed");
+  if (home) {
+    reveal(home, byId("grid"), 17);
+    revealSideways(home, byId("grid"), 112);
+  }
   byId("status").textContent = describeElement(element);
 }
 
 function pointAtLane(cell) {
   const [index, lane] = [Number(cell.parentNode.dataset.index), cell.cellIndex - 1];
   const { span } = view.rows.get(index);
-  const shown = (values) => (values[lane] === null ? "unset" : cellText(values[lane], span.name, allDigits(span.name)) || "the high half");
+  const shown = (values) => (values[lane] === null ? "unset" : values[lane].map((value) => exactText(value, span.name)).join(", ") || "the high half");
   const held = Object.values(view.matrices).flatMap(({ elements }) => elements.filter((each) => each.index === index && each.lane === lane));
   const bits = hex(rowOf(view.state.vectors.held.get(index))[lane]);
   const was = cell.classList.contains("changed") ? `, was ${shown(laneValues(span, new Map(view.step.before)))}` : "";
   const holds = held.length ? `; holds ${held.map(elementName).join(", ")}` : "";
-  for (const element of held) element.cell.classList.add("lit");
+  lightElements(held);
   cell.classList.add("pointed");
   byId("status").textContent = `${DATA.vectorNames[index]}, lane ${lane}: ${shown(laneValues(span))} (${span.name}, ${bits})${was}${holds}`;
 }

@@ -21,7 +21,7 @@ _LARGEST_DECIMAL = 1 << 24
 _NEAR_BUFFER = 1 << 32
 _MOST_RUNS = 4
 _MOST_FORMULAS = 4  # for the elements of one lane
-_POISON_BYTES = POISON.to_bytes(4, "little")
+POISON_BYTES = POISON.to_bytes(4, "little")
 
 
 def show_float(value: Any, digits: int = 0) -> str:
@@ -89,7 +89,7 @@ class Formatter:
     def cell(self, data: Array, kind: Element) -> str:
         """One lane's bytes, or those of scalar registers."""
         raw = data.tobytes()
-        if raw == _POISON_BYTES * (len(raw) // 4):
+        if raw == POISON_BYTES * (len(raw) // 4):
             return UNSET
         if kind.name == "descriptor":
             return self.descriptor(np.frombuffer(raw, np.uint32).tolist())
