@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
@@ -54,4 +55,5 @@ def assemble_program(
 
     if not isinstance(text, str):
         raise Error(f"assembly text must be a str, not {type(text).__name__}; to read a file, load it")
-    return assemble(text, name, find_target(target) if target else None, symbols, include_dirs)
+    program = assemble(text, name, find_target(target) if target else None, symbols, include_dirs)
+    return replace(program, ecc=False) if "sramecc-" in str(target) else program
