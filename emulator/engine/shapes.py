@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cdna_emu.engine.wave_layout import WaveLayout
+from cdna_emu.isa.encoding.opcodes import opcodes
 from cdna_emu.isa.instruction import EXECZ, LDS_DIRECT, POPS_EXITING_WAVE_ID, VCCZ, Instruction, Operand, Register
 from cdna_emu.isa.semantics.flow import BRANCHES, INDIRECT_JUMPS
 from cdna_emu.isa.semantics.machine import Mode, OperandShape, Shape, Unsupported
@@ -43,15 +44,10 @@ def _operand_shape(operand: Operand) -> OperandShape:
     return OperandShape(kind, operand.dwords)  # type: ignore[arg-type]
 
 
-def _why_undefined(instruction: Instruction) -> str:
-    name = instruction.name
-    if not name:
+def _why_undefined(instruction: Instruction, target: Target) -> str:
+    if not instruction.name:
         return "there is no instruction here: the kernel ran past its last one, or into data"
-    if name.startswith("ds_gws") or name == "ds_ordered_count":
-        return f"{name} needs the global data share (GDS), which is not emulated"
-    if instruction.family in ("MIMG", "EXP", "VINTRP") or name.startswith("v_interp"):
-        return f"{name} is a graphics instruction, and graphics is not emulated"
-    return f"{name} serves graphics, debuggers or trap handlers, and is not emulated"
+    return f"{instruction.name} is not supported: {opcodes(target)[instruction.name].refusal}"
 
 
 def split_instruction(
@@ -61,7 +57,9 @@ def split_instruction(
     name, modifiers = instruction.name, instruction.modifiers
     definition = find_definition(name, instruction.family)
     if definition is None:
-        raise Unsupported(_why_undefined(instruction))
+        raise Unsupported(_why_undefined(instruction, target))
+    if modifiers.get("gds"):
+        raise Unsupported(f"with gds, {name} works on the global data share (GDS), which is not emulated")
     operands = tuple((role, _operand_shape(operand)) for role, operand in instruction.operands.items())
     numbers = {role: layout.offset(operand) for role, operand in instruction.operands.items()}
     numbers |= {key: modifiers[key] & 0xFFFFFFFF for key in _IMMEDIATES if key in modifiers}

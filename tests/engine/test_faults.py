@@ -31,7 +31,7 @@ import cdna_emu
         ("s_set_gpr_idx_on 250, gpr_idx(DST)\nv_mov_b32 v9, 0 ;!", "instruction", "outside its allocation"),
         ("s_set_gpr_idx_on 250, gpr_idx(SRC0)\nv_accvgpr_read_b32 v9, a6 ;!", "instruction", "outside its allocation"),
         ("s_trap 2 ;!", "trap", "traps"),
-        ("s_sethalt 1 ;!", "instruction", "s_sethalt serves"),
+        ("s_sethalt 1 ;!", "instruction", "s_sethalt is not supported"),
         ("ds_gws_barrier v0 gds ;!", "instruction", "GDS"),
     ],
 )  # fmt: skip
