@@ -8,12 +8,13 @@ from collections.abc import Callable
 from cdna_emu.isa.instruction import EXEC, SCC
 from cdna_emu.isa.lanes import I32, I64, U32, U64, Bool, select
 from cdna_emu.isa.semantics.machine import Machine
-from cdna_emu.isa.semantics.registry import instruction
+from cdna_emu.isa.semantics.registry import EXACT, instruction
 from cdna_emu.isa.semantics.scalar.operands import T, salu
+from cdna_emu.isa.targets import GFX942, Target
 
 
 def _nonzero(result: T) -> tuple[T, Bool]:
-    return result, result != 0
+    return result, result != result.of(0)
 
 
 def _carry(wide: U64) -> tuple[U32, Bool]:
@@ -104,9 +105,11 @@ def minimum(a: T, b: T) -> tuple[T, Bool]:
     return a.min(b), a < b
 
 
-@salu(s_max_u32=U32, s_max_i32=I32)
-def maximum(a: T, b: T) -> tuple[T, Bool]:
-    return a.max(b), a >= b
+@salu(
+    s_max_u32=U32, s_max_i32=I32, accuracy="unconfirmed: a tie sets SCC from gfx942 on, as each target's guide has it"
+)
+def maximum(a: T, b: T, target: Target) -> tuple[T, Bool]:
+    return a.max(b), a >= b if target.generation >= GFX942.generation else a > b
 
 
 @salu("s_abs_i32")
@@ -138,7 +141,7 @@ _EXEC_LOGIC = _LOGIC | {"andn1": lambda a, b: ~a & b, "orn1": lambda a, b: ~a | 
 
 
 def _define_logic(name: str) -> None:
-    @salu(**{f"s_{name}_b32": U32, f"s_{name}_b64": U64})
+    @salu(**{f"s_{name}_b32": U32, f"s_{name}_b64": U64}, accuracy=EXACT)
     def logic(a: T, b: T) -> tuple[T, Bool]:
         return _nonzero(_LOGIC[name](a.to(U64), b.to(U64)).to(type(a)))
 
@@ -205,7 +208,7 @@ def count_zeros(a: T) -> tuple[U32, Bool]:
 
 @salu(s_ff1_i32_b32=U32, s_ff1_i32_b64=U64)
 def first_one(a: T) -> I32:
-    return select(a == 0, -1, a.trailing_zeros().to(I32))
+    return select(a == a.of(0), -1, a.trailing_zeros().to(I32))
 
 
 @salu(s_ff0_i32_b32=U32, s_ff0_i32_b64=U64)
@@ -215,7 +218,7 @@ def first_zero(a: T) -> I32:
 
 @salu(s_flbit_i32_b32=U32, s_flbit_i32_b64=U64)
 def leading_zeros(a: T) -> I32:
-    return select(a == 0, -1, a.leading_zeros().to(I32))
+    return select(a == a.of(0), -1, a.leading_zeros().to(I32))
 
 
 @salu(s_flbit_i32=I32, s_flbit_i32_i64=I64)
@@ -293,7 +296,7 @@ def _define_comparison(name: str, holds: Callable[[object, object], Bool]) -> No
     narrow = {f"s_{form}_{name}_{kind.__name__.lower()}": kind for form in ("cmp", "cmpk") for kind in (I32, U32)}
     wide = {f"s_cmp_{name}_u64": U64} if name in ("eq", "lg") else {}
 
-    @salu(**narrow, **wide)
+    @salu(**narrow, **wide, accuracy=EXACT)
     def compare(a: T, b: T) -> Bool:
         return holds(a, b)
 

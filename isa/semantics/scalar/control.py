@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from cdna_emu.isa.instruction import EXEC, SCC, VCC
 from cdna_emu.isa.lanes import U32, U64, Bool, Integer, select, when
-from cdna_emu.isa.semantics.machine import Fault, Machine
+from cdna_emu.isa.semantics.machine import Fault, Machine, Unsupported
 from cdna_emu.isa.semantics.registry import instruction
 
 _DEBUG_TRAP = 3
+_INTERRUPT = 1
 _STACK_POINTER_BIT = 29  # in MODE
 _STACK_ENTRIES = 6
 
@@ -127,6 +128,14 @@ def trap(m: Machine) -> None:
     m.fail_if(Bool.of(m.shape.modifiers["simm16"] & 0xFF != _DEBUG_TRAP), Fault.TRAP)
 
 
-@instruction("s_setprio", "s_wakeup", "s_icache_inv", "s_sendmsg")
+@instruction("s_sendmsg", static=("simm16",))
+def send_message(m: Machine) -> None:
+    """No host listens for an interrupt. The other messages serve graphics and trap handlers."""
+    message = m.shape.modifiers["simm16"] & 15
+    if message != _INTERRUPT:
+        raise Unsupported(f"message {message} is not emulated; only MSG_INTERRUPT is")
+
+
+@instruction("s_setprio", "s_wakeup", "s_icache_inv")
 def hint(m: Machine) -> None:
-    """Priorities and caches change only timing, and no host listens for messages."""
+    """Priorities and caches change only timing."""

@@ -9,6 +9,7 @@ from cdna_emu.isa.semantics.registry import instruction
 
 _MODE, _STATUS, _HW_ID, _LDS_ALLOC, _IB_STS, _SH_MEM_BASES, _XCC_ID = 1, 2, 4, 6, 7, 15, 20
 _XCCS = 8
+_PARTLY_KNOWN = "unconfirmed: HW_ID and XCC_ID give a plausible placement, and STATUS has only its condition flags"
 
 
 def _named_field(m: Machine) -> tuple[int, int, int]:
@@ -44,7 +45,7 @@ def _hardware_register(m: Machine, number: int) -> U32:
     raise Unsupported(f"hardware register {number} is not emulated")
 
 
-@instruction("s_getreg_b32", static=("simm16",), accuracy="unconfirmed: HW_ID and XCC_ID give a plausible placement")
+@instruction("s_getreg_b32", static=("simm16",), accuracy=_PARTLY_KNOWN)
 def get_register(m: Machine) -> None:
     number, low, width = _named_field(m)
     m.write("dst", _hardware_register(m, number).field(low, width))
