@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cdna_emu.isa.instruction import EXEC, FLAT_SCRATCH, M0
-from cdna_emu.isa.lanes import I64, U32, U64, Bool, join, lane_ids, select
+from cdna_emu.isa.lanes import I64, U32, U64, Bool, Variable, counting, join, lane_ids, select, when
 from cdna_emu.isa.semantics.machine import (
     PRIVATE_APERTURE,
     SHARED_APERTURE,
@@ -16,6 +16,14 @@ from cdna_emu.isa.semantics.machine import (
     Unsupported,
     Update,
 )
+from cdna_emu.isa.targets import GFX908, LANES
+
+
+class Scattered(NamedTuple):
+    """Where a lane's dwords lie apart, a misaligned piece has its bytes in two of them."""
+
+    occurs: Bool
+    address_of: Callable[[U64], U64]  # a byte of the piece
 
 
 class Piece(NamedTuple):
@@ -26,29 +34,60 @@ class Piece(NamedTuple):
     mask: U64
     size: int
     start: int = 0
+    scattered: Scattered | None = None  # only for a dword or less
 
 
 Locate = Callable[[Machine, int], list[Piece]]  # from the bytes for each lane
 
 
+def _load_piece(piece: Piece) -> list[U32]:
+    memory, address, mask, size, _, scattered = piece
+    if scattered is None:
+        return memory.load(address, mask, size)
+    dword = Variable(U32.of(0, LANES))
+    with when(~scattered.occurs & (mask != 0)):
+        dword.set(memory.load(address, mask, size)[0])
+    with when(scattered.occurs, likely=False), counting(size) as byte:
+        dword.set(dword.get() | memory.load(scattered.address_of(byte), mask, 1)[0] << byte.to(U32) * 8)
+    return [dword.get()]
+
+
 def load(pieces: Sequence[Piece]) -> list[U32]:
     dwords: dict[int, U32] = {}
-    for memory, address, mask, size, start in pieces:
-        for index, dword in enumerate(memory.load(address, mask, size), start // 4):
-            placed = dword << 8 * (start % 4)
-            dwords[index] = dwords[index] | placed if index in dwords else placed
+    for piece in pieces:
+        for index, dword in enumerate(_load_piece(piece), piece.start // 4):
+            dwords[index] = dwords[index] | dword if index in dwords else dword
     return list(dwords.values())
 
 
 def store(pieces: Sequence[Piece], data: Sequence[U32]) -> None:
-    for memory, address, mask, size, start in pieces:
-        memory.store(address, mask, size, [dword >> 8 * (start % 4) for dword in data[start // 4 :][: (size + 3) // 4]])
+    for memory, address, mask, size, start, scattered in pieces:
+        dwords = data[start // 4 :][: (size + 3) // 4]
+        if scattered is None:
+            memory.store(address, mask, size, dwords)
+            continue
+        with when(~scattered.occurs & (mask != 0)):
+            memory.store(address, mask, size, dwords)
+        with when(scattered.occurs, likely=False), counting(size) as byte:
+            memory.store(scattered.address_of(byte), mask, 1, [dwords[0] >> byte.to(U32) * 8])
 
 
 def update(m: Machine, piece: Piece, data: Sequence[U32], change: Update) -> list[U32]:
-    memory, address, mask, size, _ = piece
-    m.fail_if((address.to(U32) & size - 1 != 0).mask() & mask != 0, Fault.MISALIGNED)
-    return memory.update(address, mask, size, data, change)
+    m.fail_if((piece.address.to(U32) & piece.size - 1 != 0).mask() & piece.mask != 0, Fault.MISALIGNED)
+    return piece.memory.update(piece.address, piece.mask, piece.size, data, change)
+
+
+def _spans_dwords(offset: U32, size: int, mask: U64) -> Bool:
+    return ((offset & 3) + size > 4).spread(LANES).mask() & mask != 0
+
+
+def _interleaved(
+    m: Machine, place: Callable[[U64], U64], offset: U32, mask: U64, size: int, start: int, apart: Bool
+) -> Piece:
+    """Up to a dword. `place` gives the address of a lane's byte, and `apart` says whether its dwords lie apart."""
+    first = offset.to(U64) + start
+    scattered = Scattered(apart & _spans_dwords(offset, size, mask), lambda byte: place(first + byte))
+    return Piece(m.memory, place(first), mask, size, start, scattered)
 
 
 def dwords_of(m: Machine, role: str) -> list[U32]:
@@ -76,7 +115,9 @@ class Descriptor:
         self.base = join(low, high & 0xFFFF)
         self.stride = high.field(16, 14)
         self.adds_lane = self.flags.bit(23)
-        self.swizzled = high.bit(31)
+        # The guides treat the two bits as independent, but from gfx90a on AMD's emulator does not.
+        self.independent = Bool.of(m.shape.target == GFX908)
+        self.swizzled = high.bit(31) & (self.adds_lane | self.independent)
         self.index_stride_log2 = self.flags.field(21, 2) + 3
         self.number_format = self.flags.field(12, 3)
         self.data_format = self.flags.field(15, 4)
@@ -103,35 +144,38 @@ def buffer(m: Machine, size: int, whole: bool = False, typed: bool = False) -> l
             inside = select(descriptor.adds_lane, active, inside)
         return select(bound, inside, 0)
 
+    def place(byte: U64) -> U64:
+        return base + _position(descriptor, index, byte, indexed, typed)
+
     step = size if whole else min(size, 4)
     inside = in_range(size)
     base = descriptor.base + soffset.to(U64)
     if m.fast:
-        m.bail_unless(~descriptor.adds_lane & (inside == in_range(step)))
+        m.bail_unless(~descriptor.adds_lane & ~descriptor.swizzled & (inside == in_range(step)))
         within = offset.to(U64) + index.to(U64) * descriptor.stride.to(U64) if indexed else offset.to(U64)
         pieces = [Piece(m.memory, (base + within).spread(64), inside, size)]
+    elif whole:
+        pieces = [Piece(m.memory, place(offset.to(U64)), inside, size)]
     else:
         pieces = [
-            Piece(m.memory, base + _position(descriptor, index, offset, start, indexed, typed), mask, step, start)
+            _interleaved(m, place, offset, in_range(start + step), step, start, descriptor.swizzled)
             for start in range(0, size, step)
-            for mask in [in_range(start + step)]
         ]
     m.out_of_range(active & ~inside, in_range(size, U32.of(0)) & ~inside)
     return pieces
 
 
-def _position(descriptor: Descriptor, index: U32, offset: U32, start: int, indexed: int, typed: bool) -> U64:
-    """Byte `start` of each lane's access, from the start of the buffer."""
-    swizzled = descriptor.swizzled & descriptor.adds_lane
-    adds_lane = swizzled if indexed else descriptor.adds_lane
+def _position(descriptor: Descriptor, index: U32, byte: U64, indexed: int, typed: bool) -> U64:
+    """Where a byte of each lane's record is, from the start of the buffer."""
+    adds_lane = descriptor.adds_lane & (descriptor.swizzled | descriptor.independent | (not indexed))
     stride = descriptor.stride
     if not typed:
         stride |= select(descriptor.adds_lane, descriptor.data_format << 14, 0)
     record = (index + select(adds_lane, lane_ids(), 0)).to(U64)
-    byte, wide_stride, shift = offset.to(U64) + start, stride.to(U64), descriptor.index_stride_log2
+    wide_stride, shift = stride.to(U64), descriptor.index_stride_log2
     row = (record >> shift) * wide_stride + (byte & ~3)
     interleaved = (row << shift) + (record - (record >> shift << shift)) * 4 + (byte & 3)
-    return select(swizzled, interleaved, record * wide_stride + byte)
+    return select(descriptor.swizzled, interleaved, record * wide_stride + byte)
 
 
 def global_(m: Machine, size: int) -> list[Piece]:
@@ -143,17 +187,21 @@ def global_(m: Machine, size: int) -> list[Piece]:
     return [Piece(m.memory, address, m.scalar(EXEC, U64), size)]
 
 
-def _private(m: Machine, offset: U32, mask: U64, size: int, step: int) -> list[Piece]:
+def _private(m: Machine, offset: U32, mask: U64, size: int) -> list[Piece]:
     """Scratch holds each dword of the 64 lanes side by side."""
-    base = m.scalar(FLAT_SCRATCH, U64) + (lane_ids() * 4).to(U64)
-    bytes_ = {start: (offset + start).to(U64) for start in range(0, size, step)}
-    return [Piece(m.memory, base + (at & ~3) * 64 + (at & 3), mask, step, start) for start, at in bytes_.items()]
+    base, step = m.scalar(FLAT_SCRATCH, U64) + (lane_ids() * 4).to(U64), min(size, 4)
+
+    def place(byte: U64) -> U64:
+        return base + (byte & 0xFFFFFFFC) * LANES + (byte & 3)
+
+    m.bail_unless(~_spans_dwords(offset, step, mask))
+    if m.fast:
+        return [Piece(m.memory, place(offset.to(U64) + start), mask, step, start) for start in range(0, size, step)]
+    return [_interleaved(m, place, offset, mask, step, start, Bool.of(True)) for start in range(0, size, step)]
 
 
 def scratch(m: Machine, size: int) -> list[Piece]:
-    offset, active, step = _optional(m, "addr") + _optional(m, "base") + _offset(m), m.scalar(EXEC, U64), min(size, 4)
-    m.bail_unless((offset & step - 1 != 0).mask() & active == 0)
-    return _private(m, offset, active, size, step if m.fast else 1)
+    return _private(m, _optional(m, "addr") + _optional(m, "base") + _offset(m), m.scalar(EXEC, U64), size)
 
 
 def flat(m: Machine, size: int, whole: bool = False) -> list[Piece]:
@@ -166,13 +214,11 @@ def flat(m: Machine, size: int, whole: bool = False) -> list[Piece]:
         if whole:
             m.fail_if(private != 0, Fault.SCRATCH_ATOMIC)
         else:
-            pieces += _private(m, address.to(U32), private, size, 1)
+            pieces += _private(m, address.to(U32), private, size)
     return pieces
 
 
 def lds_at(m: Machine, address: U32, size: int) -> list[Piece]:
-    if m.shape.modifiers.get("gds"):
-        raise Unsupported("the global data share (GDS) is not emulated")
     return [Piece(m.lds, address.spread(64), m.scalar(EXEC, U64), size)]
 
 
@@ -188,24 +234,23 @@ def lds_by_lane(m: Machine, size: int) -> list[Piece]:
     return lds_at(m, start + lane_ids() * (16 if size > 4 else 4), size)
 
 
-def lds_pair(m: Machine, size: int, unit: int) -> list[Piece]:
-    base = m.read("addr", U32)
-    return [
-        lds_at(m, base + m.immediate(name).view(U32) * (size * unit), size)[0]._replace(start=index * size)
-        for index, name in enumerate(("offset0", "offset1"))
-    ]
-
-
-def _scalar_offset(m: Machine, scale: int = 1) -> U64:
-    return (m.immediate("offset").to(U64) & ~3) + (_optional(m, "soffset").to(U64) * scale & ~3)
+def lds_pair(m: Machine, size: int, unit: int, writes: bool = False) -> list[Piece]:
+    """With equal offsets, only the first data is written."""
+    base, offsets = m.read("addr", U32), [m.immediate(name).view(U32) for name in ("offset0", "offset1")]
+    first, second = (lds_at(m, base + offset * (size * unit), size)[0] for offset in offsets)
+    mask = select(offsets[0] == offsets[1], 0, second.mask) if writes else second.mask
+    return [first, second._replace(start=size, mask=mask)]
 
 
 def scalar(m: Machine, size: int, scale: int = 1) -> list[Piece]:
-    return [Piece(m.memory, (m.read("base", U64) & ~3) + _scalar_offset(m, scale), U64.of(1), size)]
+    """Each part of the address loses its two low bits."""
+    parts = (m.read("base", U64), m.immediate("offset").to(U64), _optional(m, "soffset").to(U64) * scale)
+    base, offset, soffset = (part & ~3 for part in parts)
+    return [Piece(m.memory, base + offset + soffset, U64.of(1), size)]
 
 
 def scalar_buffer(m: Machine, size: int, whole: bool = False) -> list[Piece]:
-    descriptor, offset = Descriptor(m), _scalar_offset(m)
+    descriptor, offset = Descriptor(m), _offset(m).to(U64) + _optional(m, "soffset").to(U64) & ~3
     limit = descriptor.records.to(U64) * descriptor.stride.max(1).to(U64)
 
     def fits(end: int) -> Bool:

@@ -12,12 +12,13 @@ from cdna_emu.isa.lanes import F32, F64, I32, I64, U32, U64, Float, Integer, Val
 from cdna_emu.isa.semantics.machine import Machine, Memory
 from cdna_emu.isa.semantics.memory import addressing
 from cdna_emu.isa.semantics.memory.addressing import Locate, Piece, dwords_of, load, update, write_dwords
-from cdna_emu.isa.semantics.registry import Definition, define, instruction
+from cdna_emu.isa.semantics.registry import EXACT, Definition, define, instruction
 
 T = TypeVar("T", bound=Integer)
 F = TypeVar("F", bound=Float)
 # From the denormal rules, the old value, and the data.
 Operation = Callable[..., Value]
+_NANS = "unconfirmed: numbers are bit-exact, but the guides do not settle which NaN comes out"
 
 
 class Denormals:
@@ -26,16 +27,19 @@ class Denormals:
     def __init__(self, m: Machine, memory: Memory) -> None:
         self._mode = m.shape.mode if memory is m.lds else None
 
-    def on_input(self, value: F, bits: int) -> F:
+    def on_input(self, value: F, narrow: FloatFormat | None = None) -> F:
+        """`narrow` is the 16-bit format that the value came from."""
+        bits = 16 if narrow else value.bits
         keeps = bits != 32 if self._mode is None else self._mode.keeps_input_denormals(bits)
-        return value if keeps else _flush(value, bits)
+        return value if keeps else _flush(value, narrow)
 
-    def on_output(self, value: F, bits: int) -> F:
-        return value if self._mode is None or self._mode.keeps_output_denormals(bits) else _flush(value, bits)
+    def on_output(self, value: F, narrow: FloatFormat | None = None) -> F:
+        keeps = self._mode is None or self._mode.keeps_output_denormals(16 if narrow else value.bits)
+        return value if keeps else _flush(value, narrow)
 
 
-def _flush(value: F, bits: int) -> F:
-    smallest_normal = 2.0 ** {16: -14, 32: -126, 64: -1022}[bits]
+def _flush(value: F, narrow: FloatFormat | None) -> F:
+    smallest_normal = 2.0 ** (-14 if narrow is FLOAT16 else -126 if value.bits == 32 else -1022)
     return select(abs(value) < smallest_normal, value.of(0.0).copysign(value), value)
 
 
@@ -60,31 +64,29 @@ def _sum(a: F, b: F) -> F:
 def add_float(denormals: Denormals, old: F, data: F) -> F:
     if old.bits == 64:
         return _sum(old, data)
-    return denormals.on_output(_sum(denormals.on_input(old, 32), denormals.on_input(data, 32)), 32)
+    return denormals.on_output(_sum(denormals.on_input(old), denormals.on_input(data)))
 
 
 def add_packed(format_: FloatFormat, denormals: Denormals, old: U32, data: U32) -> U32:
     def add(low: int) -> U32:
-        a, b = format_.decode(old >> low), format_.decode(data >> low)
-        if format_ is BFLOAT16:
-            return format_.encode(_sum(a, b))
-        return format_.encode(denormals.on_output(_sum(denormals.on_input(a, 16), denormals.on_input(b, 16)), 16))
+        a, b = (denormals.on_input(format_.decode(dword >> low), format_) for dword in (old, data))
+        return format_.encode(denormals.on_output(_sum(a, b), format_))
 
     return add(0) | add(16) << 16
 
 
 def extreme_float(larger: bool, denormals: Denormals, old: F, data: F) -> F:
-    """A quiet NaN loses, a signalling one wins, and -0 is below +0."""
-    a, b = denormals.on_input(old, old.bits), denormals.on_input(data, old.bits)
-    below = (a < b) | ((a == b) & _raw(a).bit(a.bits - 1))
-    result = select(old.is_nan(), data, select(data.is_nan(), old, select(below == larger, data, old)))
+    """A quiet NaN loses, a signalling one wins, and -0 is below +0. On a tie the old value stays."""
+    low, high = (denormals.on_input(value) for value in ((old, data) if larger else (data, old)))
+    replaces = (low < high) | ((low == high) & (_raw(low) > _raw(high)))
+    result = select(replaces | (old.is_nan() & ~data.is_nan()), data, old)
     for operand in (data, old):
         result = select(operand.is_nan() & ~_raw(operand).bit(_quiet_bit(operand)), _quiet(operand), result)
     return result
 
 
 def compare_store_float(denormals: Denormals, old: F, expected: F, new: F) -> F:
-    old, expected, new = (denormals.on_input(value, old.bits) for value in (old, expected, new))
+    old, expected, new = (denormals.on_input(value) for value in (old, expected, new))
     return select(old == expected, new, old)
 
 
@@ -93,7 +95,7 @@ def increment(old: T, limit: T) -> T:
 
 
 def decrement(old: T, limit: T) -> T:
-    return select((old == 0) | (old > limit), limit, old - 1)
+    return select((old == old.of(0)) | (old > limit), limit, old - 1)
 
 
 def exchange_marked_dwords(old: U64, data: U64) -> U64:
@@ -159,7 +161,8 @@ def _define(mnemonic: str, locate: Locate, name: str, kind: type[Value]) -> None
             write_dwords(m, old)
 
     operation = _FLOAT[name] if issubclass(kind, Float) or name not in _INTEGER else _INTEGER[name]
-    define(mnemonic, Definition(atomic, getattr(operation, "func", operation)))
+    accuracy = _NANS if operation in _FLOAT.values() and name != "cmpst" else EXACT
+    define(mnemonic, Definition(atomic, getattr(operation, "func", operation), accuracy))
 
 
 def _define_in_memory(prefix: str, locate: Locate, floats: bool) -> None:
@@ -213,7 +216,7 @@ _define("ds_wrap_rtn_b32", addressing.lds, "wrap", U32)
 
 
 def _aligned_qword(m: Machine, size: int) -> list[Piece]:
-    return [piece._replace(address=piece.address & ~7) for piece in addressing.lds(m, size)]
+    return [piece._replace(address=piece.address & 0xFFF8) for piece in addressing.lds(m, size)]
 
 
 _define("ds_condxchg32_rtn_b64", _aligned_qword, "condxchg32", U64)
@@ -222,9 +225,10 @@ _define("ds_condxchg32_rtn_b64", _aligned_qword, "condxchg32", U64)
 def _define_pair_exchange(mnemonic: str, kind: type[Value], unit: int) -> None:
     @instruction(mnemonic)
     def exchange_pair(m: Machine) -> None:
-        first, second = addressing.lds_pair(m, kind.bits // 8, unit)
-        old = _apply(m, [first], dwords_of(m, "data0"), "swap", kind)
-        write_dwords(m, old + _apply(m, [second], dwords_of(m, "data1"), "swap", kind))
+        first, second = addressing.lds_pair(m, kind.bits // 8, unit, writes=True)
+        one = _apply(m, [first], dwords_of(m, "data0"), "swap", kind)
+        other = _apply(m, [second], dwords_of(m, "data1"), "swap", kind)
+        write_dwords(m, one + [select(second.mask == 0, *dwords) for dwords in zip(one, other, strict=True)])
 
 
 for _type in ("b32", "b64"):

@@ -74,13 +74,14 @@ _BYTE, _SIGNED_BYTE, _SHORT, _SIGNED_SHORT = Element(1), Element(1, True), Eleme
 _HIGH_BYTE, _HIGH_SHORT = Element(1, half=1), Element(2, half=1)
 _LOADS = {"ubyte": _BYTE, "sbyte": _SIGNED_BYTE, "ushort": _SHORT, "sshort": _SIGNED_SHORT} | _dwords(1, 2, 3, 4)
 _HALF_LOADS = _halves({"ubyte": _BYTE, "sbyte": _SIGNED_BYTE, "short": _SHORT})
-_LDS_LOADS = {f"lds_{name}": element for name, element in _LOADS.items() if element.size != 8}
+_LDS_LOADS = {f"lds_{name}": element for name, element in _LOADS.items() if element.size <= 4}
+_WIDE_LDS_LOADS = {f"lds_{name}": element for name, element in _dwords(3, 4).items()}
 _STORES = {"byte": _BYTE, "short": _SHORT, "byte_d16_hi": _HIGH_BYTE, "short_d16_hi": _HIGH_SHORT} | _dwords(1, 2, 3, 4)
 _WIDE = {f"b{8 * size}": Element(size) for size in (4, 8, 12, 16)}
 
 _define("buffer", addressing.buffer, _LOADS | _HALF_LOADS, _STORES)
 _define("flat", addressing.flat, _LOADS | _HALF_LOADS, _STORES)
-_define("global", addressing.global_, _LOADS | _HALF_LOADS | _LDS_LOADS, _STORES)
+_define("global", addressing.global_, _LOADS | _HALF_LOADS | _LDS_LOADS | _WIDE_LDS_LOADS, _STORES)
 _define("scratch", addressing.scratch, _LOADS | _HALF_LOADS | _LDS_LOADS, _STORES)
 _define("s", addressing.scalar, _dwords(1, 2, 4, 8, 16), _dwords(1, 2, 4))
 _define("s_buffer", addressing.scalar_buffer, _dwords(1, 2, 4, 8, 16), _dwords(1, 2, 4))
@@ -98,7 +99,7 @@ for _size in (4, 8):
     for _infix, _unit in (("2", 1), ("2st64", 64)):
         _pair = partial(addressing.lds_pair, unit=_unit)
         _define_load(f"ds_read{_infix}_b{8 * _size}", _pair, Element(_size))
-        _define_store(f"ds_write{_infix}_b{8 * _size}", _pair, Element(_size))
+        _define_store(f"ds_write{_infix}_b{8 * _size}", partial(_pair, writes=True), Element(_size))
 
 
 @instruction("buffer_store_lds_dword", accuracy="unconfirmed: the guides do not give the addresses")

@@ -26,7 +26,7 @@ Packing = Literal["", "d16_", "d16_hi_"]
 
 
 class Format:
-    """The format of an access. Its fields are known only when the code runs."""
+    """The format of an access. Its fields are known only when the code runs. 32-bit channels are never converted."""
 
     def __init__(self, m: Machine) -> None:
         if m.shape.family == "MTBUF":
@@ -67,8 +67,9 @@ class Format:
         low, _, one = self._limits(channel)
         scaled = (self._number(code).max(low) / one).to(F32).view(U32)
         # 10- and 11-bit floats are an f16 without its sign and low bits.
-        float_ = select(width == 32, code, FLOAT16.decode(code << U32.of(15).sub_saturating(width)).view(U32))
-        return select(width == 0, 0, select(self.is_integer, code, select(self.is_float, float_, scaled)))
+        float_ = FLOAT16.decode(code << U32.of(15).sub_saturating(width)).view(U32)
+        unconverted = self.is_integer | (width == 32)
+        return select(width == 0, 0, select(unconverted, code, select(self.is_float, float_, scaled)))
 
     def pack(self, value: U32, channel: int) -> U32:
         width, float_ = self.widths[channel], value.view(F32)
@@ -78,7 +79,7 @@ class Format:
         code = select(self.is_signed, number.to(I32).view(U32), number.to(U32))
         half = FLOAT16.encode(float_)
         small = select(half.bit(15) & ~float_.is_nan(), 0, (half & 0x7FFF) >> 15 - width)
-        code = select(self.is_float, select(width == 32, value, select(width == 16, half, small)), code)
+        code = select(width == 32, value, select(self.is_float, select(width == 16, half, small), code))
         return select(width == 0, 0, code << 32 - width >> 32 - width << self.starts[channel])
 
     def narrow(self, value: U32) -> U32:
