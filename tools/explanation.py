@@ -81,7 +81,7 @@ def explain(mnemonic: str, target_name: str | None = None) -> Explanation:
     if definition is None:
         return Explanation(opcode, target, targets, encodings, "", [])
     source = arithmetic_of(matrix_ops(target)[opcode.name]) if opcode.family == "MAI" else definition.source
-    return Explanation(opcode, target, targets, encodings, definition.accuracy, _excerpts(source))
+    return Explanation(opcode, target, targets, encodings, definition.accuracy_on(target), _excerpts(source))
 
 
 def _refuse_unknown(name: str) -> None:

@@ -51,19 +51,20 @@ def _scale(m: Machine, source: int, role: str) -> U32:
     return m.read(role, U32).field(low, 8).spread(LANES)
 
 
-def _accuracy(op: MatrixOp, on_older_targets: bool) -> str:
+def _accuracy(op: MatrixOp) -> str:
     if op.a_type in (catalog.I8, catalog.F32, catalog.F64):
         return EXACT
     if op.sparse:
         return "unconfirmed: the rounding of sparse forms is not known"
-    return "unconfirmed: " + "bit-exact before gfx950, but " * on_older_targets + "gfx950's rounding is not known"
+    return "unconfirmed: gfx950's rounding is not known"
 
 
 def _define_all() -> None:
     older = {name: op for target in TARGETS.values() if target != GFX950 for name, op in matrix_ops(target).items()}
     for name, op in {**older, **matrix_ops(GFX950)}.items():
-        accuracy = _accuracy(op, name in older) if op.target == GFX950 else EXACT
-        define(name, Definition(matrix_multiply_add, arithmetic_of(older.get(name, op)), accuracy))
+        accuracy = _accuracy(op) if op.target == GFX950 else EXACT
+        exact_on = () if op.sparse else tuple(target for target in TARGETS.values() if target != GFX950)
+        define(name, Definition(matrix_multiply_add, arithmetic_of(older.get(name, op)), accuracy, exact_on=exact_on))
 
 
 _define_all()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from cdna_emu.isa.semantics.machine import Machine
+    from cdna_emu.isa.targets import Target
 
 Run = TypeVar("Run", bound=Callable[["Machine"], None])
 
@@ -27,6 +28,10 @@ class Definition(NamedTuple):
     source: Callable[..., object]  # the function that a reader should see
     accuracy: str = EXACT  # or "within n ULP", or "unconfirmed: why"
     static: tuple[str, ...] = ()  # immediates that `run` needs as Python numbers, in `shape.modifiers`
+    exact_on: tuple[Target, ...] = ()  # targets to which a lesser `accuracy` does not apply
+
+    def accuracy_on(self, target: Target) -> str:
+        return EXACT if target in self.exact_on else self.accuracy
 
 
 DEFINITIONS: dict[str, Definition] = {}
