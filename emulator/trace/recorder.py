@@ -98,7 +98,7 @@ class Recorder:
             and register.dwords % element(loaded, self.target).unit == 0
         ):
             name = loaded
-        return Typed(name_of(register), register, name, self.target, role)
+        return Typed(name_of(register), register, "hex" if register == MODE else name, self.target, role)
 
     def site(self, site: int) -> Site:
         return self._plan(site).site
@@ -117,7 +117,7 @@ class Recorder:
             [*map(self._typed, pieces(site))] for pieces in (self._inference.reads, self._inference.writes)
         )
         if instruction.name in MODE_SETTERS | _FORKS:
-            writes.append(Typed("mode", MODE, PLAIN, self.target))
+            writes.append(Typed("mode", MODE, "hex", self.target))
         data = [each.type for each in (*reads, *writes) if each.role in ("data0", "dst")]
         is_indexable = self._may_index and instruction.family.startswith(("VOP", "MAI"))
         self._plans[site] = _Plan(
@@ -153,8 +153,8 @@ class Recorder:
             write.bits = wave.view(write.where.register).copy()
         if len(entries := wave.worker.take_journal()):
             self._read_journal(event, entries.tobytes(), site)
-            if event.site.instruction.family == "SMEM":
-                event.writes = [part for write in event.writes for part in self._split_write(write, wave)]
+        if event.site.instruction.family == "SMEM" or event.mnemonic == "s_mov_b64":
+            event.writes = [part for write in event.writes for part in self._split_write(write, wave)]
 
     def _with_pointers(self, where: Typed, wave: Wave) -> list[Typed]:
         """Splits off the pairs of untyped scalar registers that hold the address of a buffer."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class State(NamedTuple):
 
     word: str
     data: Array
+    kind: Element
 
 
 class Rows:
@@ -49,56 +50,71 @@ class Rows:
         room = max(self.width - margin, _NARROWEST // 2)
         return [text] if len(text) <= room else wrap(text, room, subsequent_indent=hanging, break_on_hyphens=False)
 
-    def registers(self, where: Typed, states: Sequence[tuple[str, Array]], lanes: Sequence[int]) -> Iterator[str]:
+    def registers(
+        self,
+        where: Typed,
+        states: Sequence[tuple[str, Array]],
+        lanes: Sequence[int],
+        earlier: Sequence[Element | None] = (),
+    ) -> Iterator[str]:
         """Each state is a word and [dword], or [dword, lane] with a column for each of `lanes`.
 
-        The state of a single register may be narrower than a dword.
+        A single register's state may be narrower than a dword. `earlier` has each dword's type in the first state.
         """
         kind, (file, first, dwords) = element(where.type, where.target), where.register
-        rows = [State(word, np.ascontiguousarray(np.atleast_2d(bits.T)).view(np.uint8)) for word, bits in states]
-        size = 4 * kind.unit
-        if dwords == kind.unit or all(_repeats(data, size) for _, data in rows):
-            yield from self.row(where.name, kind, [State(word, data[:, :size]) for word, data in rows], lanes)
-            return
-        for start in range(0, dwords, kind.unit):
-            parts = [State(word, data[:, 4 * start :][:, :size]) for word, data in rows]
-            yield from self.row(name_of(Register(file, first + start, kind.unit)), kind, parts, lanes)
+        held = [(word, np.ascontiguousarray(np.atleast_2d(bits.T)).view(np.uint8)) for word, bits in states]
+        size, rows = 4 * kind.unit, {}
+        is_one_row = dwords == kind.unit or all(_repeats(data, size) for _, data in held)
+        for start in range(0, 1 if is_one_row else dwords, kind.unit):
+            parts = [State(word, data[:, 4 * start :][:, :size], kind) for word, data in held]
+            if earlier and (was := earlier[start]) and was.unit == kind.unit == 1:
+                parts[0] = parts[0]._replace(kind=was)
+            rows[where.name if is_one_row else name_of(Register(file, first + start, kind.unit))] = parts
+        return self.rows(rows, lanes)
 
-    def row(self, name: str, kind: Element, states: Sequence[State], lanes: Sequence[int]) -> Iterator[str]:
-        """One state, or those before and after."""
-        label, type_name = name.ljust(_NAME_WIDTH), kind.name.ljust(_TYPE_WIDTH)
-        margin = len(self._indent) + len(label) + len(type_name) + 3
-        head = f"{self._indent}{self.paint(label, NAME)} {self.paint(type_name, DIM)}  "
+    def rows(self, rows: Mapping[str, Sequence[State]], lanes: Sequence[int]) -> Iterator[str]:
+        """Each has a name, and one state or those before and after. The lanes of all rows line up."""
+        parts = {name: self._summarised(states, lanes) for name, states in rows.items()}
+        irregular = [state for states in parts.values() for state, text in states if text is None]
+        widths = self._widths(irregular, lanes) if irregular and not self._every_lane else []
+        for name, states in parts.items():
+            label, type_name = name.ljust(_NAME_WIDTH), rows[name][-1].kind.name.ljust(_TYPE_WIDTH)
+            margin = len(self._indent) + len(label) + len(type_name) + 3
+            head = f"{self._indent}{self.paint(label, NAME)} {self.paint(type_name, DIM)}  "
+            for line in self._lines(states, lanes, widths, margin):
+                yield head + line
+                head = " " * margin
+
+    def _summarised(self, states: Sequence[State], lanes: Sequence[int]) -> list[tuple[State, str | None]]:
         if len(states) == 2 and states[0].data.tobytes() == states[1].data.tobytes():
-            states = [State("still", states[0].data)]
-        for line in self._lines(kind, states, lanes, margin):
-            yield head + line
-            head = " " * margin
+            states = [states[1]._replace(word="still")]
+        return [(each, self.formatter.summary(each.data, lanes or [0], each.kind)) for each in states]
 
-    def _lines(self, kind: Element, states: Sequence[State], lanes: Sequence[int], margin: int) -> Iterator[str]:
-        room = self.width - margin
-        texts = [self.formatter.summary(data, lanes[: len(data)] or [0], kind) for _, data in states]
-        if len(states) == 2 and texts[0]:
-            left = room - len(texts[0]) - len(" -> ")
-            after = texts[1]
-            if after is None and not self._every_lane and left > room * 2 // 3 and not _has_gaps(lanes):
-                after = self._first_lanes(kind, [states[1].data], left)[0]
+    def _lines(
+        self, states: Sequence[tuple[State, str | None]], lanes: Sequence[int], widths: Sequence[int], margin: int
+    ) -> Iterator[str]:
+        room, (_, before), (last, after) = self.width - margin, states[0], states[-1]
+        if len(states) == 2 and before:
+            left = room - len(before) - len(" -> ")
+            if after is None and widths and left > room * 2 // 3 and not _has_gaps(lanes):
+                after = _listed(self._cells(last), widths, left, len(lanes))
             if after and len(after) <= left:
-                yield f"{self.paint(texts[0] + ' ->', DIM)} {self.paint(after, NEW)}"
+                yield f"{self.paint(before + ' ->', DIM)} {self.paint(after, NEW)}"
                 return
-        irregular = [state for state, text in zip(states, texts, strict=True) if text is None]
-        labels = lanes if irregular and _has_gaps(lanes) and not self._every_lane else ()
-        word_width = max(len("lane") * bool(labels), *(len(state.word) for state in states))
-        lists = iter(self._first_lanes(kind, [data for _, data in irregular], room - word_width - 1, labels))
-        for state, text in zip(states, texts, strict=True):
+        irregular = [state for state, text in states if text is None]
+        has_labels = bool(irregular and widths) and _has_gaps(lanes)
+        word_width = max(len("lane") * has_labels, *(len(state.word) for state, _ in states))
+        for state, text in states:
             if text is None and self._every_lane:
                 if state is irregular[-1]:
-                    yield from self._table(kind, irregular, lanes, room)
+                    yield from self._table(irregular, lanes, room)
                 continue
-            if labels and state is irregular[0]:
-                yield self.paint(f"lane {next(lists)}", DIM)
             word = f"{state.word:{word_width}} " * bool(word_width)
-            for line in self._folded(text or next(lists), margin + len(word)):
+            if has_labels and state is irregular[0]:
+                labels = _listed(map(str, lanes), widths, room - len(word), len(lanes))
+                yield self.paint("lane".ljust(len(word)) + labels, DIM)
+            text = text or _listed(self._cells(state), widths, room - len(word), len(lanes))
+            for line in self._folded(text, margin + len(word)):
                 yield self.paint(word, DIM) + self._styled(line, state)
                 word = " " * len(word)
 
@@ -112,20 +128,22 @@ class Rows:
     def _styled(self, text: str, state: State) -> str:
         return self.paint(text, NEW) if state.word == "now" else self.paint(text, DIM) if state.word == "was" else text
 
-    def _first_lanes(self, kind: Element, states: Sequence[Array], room: int, labels: Sequence[int] = ()) -> list[str]:
-        """As many lanes as fit, in columns, under their `labels` if there are any."""
-        lines = ["["] * (len(states) + bool(labels))
-        count = len(states[0]) if states else 0
-        for lane in range(count):
-            cells = [*map(str, labels[lane : lane + 1]), *(self.formatter.cell(data[lane], kind) for data in states)]
-            width = max(map(len, cells))
-            if lane and len(lines[0]) + width + len(f" {_ELLIPSIS}]") > room:
-                return [f"{line}{_ELLIPSIS}]" for line in lines]
-            lines = [f"{line}{cell:>{width}} " for line, cell in zip(lines, cells, strict=True)]
-        return [line[:-1] + "]" for line in lines]
+    def _cells(self, state: State) -> Iterator[str]:
+        return (self.formatter.cell(each, state.kind) for each in state.data)
 
-    def _table(self, kind: Element, states: Sequence[State], lanes: Sequence[int], room: int) -> Iterator[str]:
-        cells = [[self.formatter.cell(each, kind) for each in data] for _, data in states]
+    def _widths(self, states: Sequence[State], lanes: Sequence[int]) -> list[int]:
+        """Of the columns of as many lanes as could fit."""
+        labels = [map(str, lanes)] * _has_gaps(lanes)
+        widths, room = [], self.width - len(self._indent) - _NAME_WIDTH - _TYPE_WIDTH
+        for cells in zip(*labels, *map(self._cells, states), strict=True):
+            widths.append(max(map(len, cells)))
+            room -= widths[-1] + 1
+            if room < 0:
+                break
+        return widths
+
+    def _table(self, states: Sequence[State], lanes: Sequence[int], room: int) -> Iterator[str]:
+        cells = [list(self._cells(state)) for state in states]
         width = max(2, *(len(cell) for row in cells for cell in row))
         word_width = max(len(state.word) for state in states)
         fitting = max((room - len("lane 00:") - word_width - 1) // (width + 1), 1)
@@ -140,6 +158,18 @@ class Rows:
                 for line in self.wrapped(text, self.width - room + len(label + word) + 1, hanging=" "):
                     yield f"{self.paint(label + word, DIM)} {self._styled(line, state)}"
                     label, word = " " * len(label), " " * len(word)
+
+
+def _listed(cells: Iterable[str], widths: Sequence[int], room: int, count: int) -> str:
+    """As many of `count` cells as fit."""
+    if len(widths) == count and sum(widths) + count + 1 <= room:
+        return f"[{' '.join(map(str.rjust, cells, widths))}]"
+    line = "["
+    for width, cell in zip(widths, cells, strict=False):
+        if line != "[" and len(line) + width + len(f" {_ELLIPSIS}]") > room:
+            break
+        line += f"{cell:>{width}} "
+    return f"{line}{_ELLIPSIS}]"
 
 
 def _has_gaps(lanes: Sequence[int]) -> bool:

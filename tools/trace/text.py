@@ -18,7 +18,7 @@ from cdna_emu.tools.trace.patterns import brief_mask, formula, lane_ranges
 from cdna_emu.tools.trace.rows import ALERT, BOLD, DIM, Rows, State
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace import Trace
-from cdna_emu.trace.elements import element
+from cdna_emu.trace.elements import Element, element
 from cdna_emu.trace.events import Access, Event, Site, Typed, Value, Write, lanes_of
 
 INDENT = 6
@@ -61,6 +61,7 @@ class EventText:
         """Without `inputs`, only a descriptor is shown of what an instruction reads, and only when it is new."""
         self._rows, self._main_file, self._inputs = rows, main_file, inputs
         self._texts: dict[tuple[int, int], list[str]] = {}
+        self._types: dict[tuple[str, int], Element] = {}  # in which each register was last written
         self.forget()
 
     def forget(self) -> None:
@@ -137,8 +138,13 @@ class EventText:
         size = event.accesses[0].size if event.accesses else 4
         if size < 4 and size * 8 >= element(write.type, write.where.target).bits and not (after >> 8 * size).any():
             after = after.astype(f"u{size}")  # the zeros above a byte or a short are not elements
+        file, first, dwords = write.where.register
+        keys = [(file, first + dword) for dword in range(dwords)]
+        earlier = [*map(self._types.get, keys)]
+        self._types.update(dict.fromkeys(keys, element(write.type, write.where.target)))
         if len(lanes):
-            yield from self._rows.registers(write.where, [("was", before), ("now", after)], lanes.tolist())
+            shown_lanes = lanes.tolist() if before.ndim > 1 else ()
+            yield from self._rows.registers(write.where, [("was", before), ("now", after)], shown_lanes, earlier)
 
     def _access(self, access: Access, event: Event) -> Iterator[str]:
         rows, lanes, addresses = self._rows, access.lanes.tolist(), access.addresses.tolist()
@@ -152,16 +158,18 @@ class EventText:
         if pattern is None:
             data = np.array(offsets, np.uint64)[:, None].view(np.uint8)
             label, type_name = ("  at byte", "i64") if is_one_buffer else ("  at", "ptr")
-            yield from rows.row(label, element(type_name, event.site.target), [State("", data)], lanes)
+            yield from rows.rows({label: [State("", data, element(type_name, event.site.target))]}, lanes)
         if access.before is None or access.after is None:
             return
         kind = element(access.type, event.site.target)
         if access.size * 8 % kind.bits or kind.name == "descriptor":
             kind = element(f"b{8 * min(access.size, 4)}", event.site.target)
-        size_of_row = 4 * kind.unit
-        for start in range(0, access.size, size_of_row):
-            before, after = (data[:, start : start + size_of_row] for data in (access.before, access.after))
-            yield from rows.row(f"  +{start}", kind, [State("was", before), State("now", after)], lanes)
+        step, states = 4 * kind.unit, (("was", access.before), ("now", access.after))
+        parts = {
+            f"  +{start}": [State(word, data[:, start : start + step], kind) for word, data in states]
+            for start in range(0, access.size, step)
+        }
+        yield from rows.rows(parts, lanes)
 
     def _lanes_out_of_range(self, event: Event) -> Iterator[str]:
         if event.fault or not any(word in event.mnemonic for word in ("_load", "_store", "_read", "_write", "_atomic")):

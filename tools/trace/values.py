@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -20,6 +21,7 @@ UNSET = "unset"
 _LARGEST_DECIMAL = 1 << 24
 _NEAR_BUFFER = 1 << 32
 _MOST_RUNS = 4
+_REMEMBERED_CELLS = 8192
 _MOST_FORMULAS = 4  # for the elements of one lane
 POISON_BYTES = POISON.to_bytes(4, "little")
 
@@ -43,6 +45,7 @@ class Formatter:
 
     def __init__(self, buffers: Iterable[Buffer] = ()) -> None:
         self._buffers = {buffer.address >> REGION_SHIFT: buffer for buffer in buffers}
+        self._cell = lru_cache(_REMEMBERED_CELLS)(self._format_cell)
 
     def pointer(self, address: int) -> str:
         buffer = self._buffers.get(address >> REGION_SHIFT)
@@ -88,18 +91,20 @@ class Formatter:
 
     def cell(self, data: Array, kind: Element) -> str:
         """One lane's bytes, or those of scalar registers."""
-        raw = data.tobytes()
+        return self._cell(data.tobytes(), kind)
+
+    def _format_cell(self, raw: bytes, kind: Element) -> str:
         if raw == POISON_BYTES * (len(raw) // 4):
             return UNSET
         if kind.name == "descriptor":
             return self.descriptor(np.frombuffer(raw, np.uint32).tolist())
-        texts = [self.number(value, kind) for value in kind.decode(data)]
+        texts = [self.number(value, kind) for value in kind.decode(np.frombuffer(raw, np.uint8))]
         return texts[0] if len(texts) == 1 else f"({' '.join(texts)})"
 
     def summary(self, data: Array, lanes: Sequence[int], kind: Element) -> str | None:
         """A short text for [lane, byte], if it is regular."""
         raw, size = data.tobytes(), data.shape[1]
-        if raw == raw[:size] * len(lanes):
+        if raw == raw[:size] * len(data):
             return self.cell(data[0], kind)
         keys = (raw[start : start + size] for start in range(0, len(raw), size))
         lengths = [len(list(run)) for _, run in groupby(keys)]
