@@ -8,6 +8,7 @@ from cdna_emu.isa.encoding.codec import decode
 from cdna_emu.isa.encoding.printer import format_instruction
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Instruction
+from cdna_emu.isa.limits import KERNEL_INSTRUCTIONS
 from cdna_emu.isa.program import KernelInfo, Program, Section, SourceLine
 from cdna_emu.isa.semantics.flow import BRANCHES, INDIRECT_JUMPS, NO_FALL_THROUGH
 
@@ -48,6 +49,8 @@ class Listing:
             section = self._section_at(address)
             while address not in seen:
                 seen.add(address)
+                if len(seen) > KERNEL_INSTRUCTIONS:
+                    raise Error(f"the kernel's code is longer than the limit of {KERNEL_INSTRUCTIONS:,} instructions")
                 if section is None or address - section.address >= len(section.data):
                     found[address] = LAST_LINE if self._is_bare and (section or not self._code) else NO_CODE
                     break

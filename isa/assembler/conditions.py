@@ -32,6 +32,7 @@ class Conditions:
         self._symbols = symbols
         # Each .if of this file or expansion that is open, and the directive that began the branch being read.
         self._open: list[tuple[Line, str]] = []
+        self.decisions = 0
 
     def handlers(self) -> Handlers:
         return {**dict.fromkeys(_OPENERS, self._choose_branch), **dict.fromkeys(_CONTINUATIONS, self._leave_branch)}
@@ -54,6 +55,7 @@ class Conditions:
 
     def _choose_branch(self, directive: Directive) -> None:
         opening = self._reader.line
+        self.decisions += 1
         while directive.name != ".endif":
             _check_else(directive)
             if directive.name == ".else" or self._holds(directive):

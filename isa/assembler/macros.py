@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from cdna_emu.isa import limits
@@ -15,6 +15,7 @@ from cdna_emu.isa.assembler.symbols import Symbols
 from cdna_emu.isa.errors import AssemblyError, Error, did_you_mean
 
 _REPEATS = (".rept", ".rep", ".irp", ".irpc")
+_SAMPLED_COPIES = 4
 _LEADING_NAME = r"([\w.$]+)\s*,?\s*"
 _PARAMETER = r"([\w.$]+)(?:\s*:\s*(\w+))?(?:=(.*))?"
 _KEYWORD = r"([A-Za-z_.$][\w.$]*)=(?!=)"
@@ -108,7 +109,22 @@ class Macros:
         copies: Iterator[list[Line]] = repeat(body, count)
         if any("\\" in line.code for line in body):
             copies = (self._substitute(body, {"+": str(number)}) for number in range(count))
-        self._expand(chain.from_iterable(copies), self._reader.callers)
+        self._expand(chain.from_iterable(self._foreseeing(copies, count)), self._reader.callers)
+
+    def _foreseeing(self, copies: Iterator[list[Line]], count: int) -> Iterator[list[Line]]:
+        """Stops early if the first copies expand alike, with no `.if`, and the rest would then pass the limit."""
+        reader, decisions, sizes = self._reader, self._conditions.decisions, set()
+        opening = reader.line
+        for copy in islice(copies, _SAMPLED_COPIES):
+            before = reader.expanded_lines
+            yield copy
+            sizes.add(reader.expanded_lines - before)
+        if len(sizes) == 1 and decisions == self._conditions.decisions:
+            rest = sizes.pop() * (count - _SAMPLED_COPIES)
+            if reader.expanded_lines + rest > limits.EXPANDED_LINES:
+                reader.line = opening
+                reader.charge(rest, 0)
+        yield from copies
 
     def _repeat_for_each(self, directive: Directive) -> None:
         name, rest = _leading_name(directive, "a name, and then its values")

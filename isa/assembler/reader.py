@@ -74,7 +74,7 @@ class Reader:
         self.pending: Iterator[Line] = iter(())
         self._process = process
         self._depth = 0
-        self._expanded_lines = self._expanded_characters = 0
+        self.expanded_lines = self._expanded_characters = 0
 
     def run(self, lines: Iterable[Line], callers: Callers) -> None:
         """Processes some lines in place of the current one. After an error, the current line is the faulty one."""
@@ -91,9 +91,9 @@ class Reader:
 
     def charge(self, lines: int, characters: int) -> None:
         """Counts text that is about to be produced."""
-        self._expanded_lines += lines
+        self.expanded_lines += lines
         self._expanded_characters += characters
-        if self._expanded_lines > limits.EXPANDED_LINES or self._expanded_characters > limits.EXPANDED_CHARACTERS:
+        if self.expanded_lines > limits.EXPANDED_LINES or self._expanded_characters > limits.EXPANDED_CHARACTERS:
             raise Error(
                 f"macros, repeats and includes expand past the limit of {limits.EXPANDED_LINES:,} lines "
                 f"or {limits.EXPANDED_CHARACTERS >> 20} MiB"

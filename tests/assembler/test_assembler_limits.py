@@ -12,6 +12,7 @@ CASES = {
     "repeat": (".rept 1<<60\ns_nop 0\n.endr", "expand past"),
     "empty repeat": (".rept 1<<60\n.endr", "expand past"),
     "nested repeats": (".rept 9999\n.rept 9999\n.rept 999999\ns_nop 0\n.endr\n.endr\n.endr", "expand past"),
+    "square of repeats": ("s_nop 0\n.rept 5000\n.rept 5000\ns_nop 0\n.endr\n.endr", "k.s:2:1: macros, repeats"),
     "doubling argument": (".macro m a\nm \\a\\a\\a\\a\n.endm\nm x", "longer than"),
     "fill": (".fill 1<<60, 8, 1", "limit is"),
     "space": (".rept 100\n.zero 100<<20\n.endr", "limit is"),

@@ -66,6 +66,11 @@ class TestUnderCaps:
         assert child.returncode == 130
         assert not Path("y.npy").exists()
 
+    def test_too_much_code(self):
+        done = process(".fill 10000000, 4, 0xbf800000", "run", "-", text=True, preexec_fn=cap)
+        assert done.returncode == 2
+        assert "limit of 1,000,000 instructions" in done.stderr
+
     @pytest.mark.parametrize(
         ("words", "status", "cause"),
         [
