@@ -15,6 +15,7 @@
 ;
 ; There is one buffer in LDS, so a turn has two barriers: one when it is full, and one when it has been read.
 ; mma_op.inc describes its layout. SWIZZLE=0 gives the same result, and `cdna-emu profile` shows what that costs.
+; The swizzle suits gfx942's 32 banks. On gfx950 the reads conflict two ways with it or without.
 ;
 ; Launch: ceil(n / BLOCK_N) x ceil(m / BLOCK_M) workgroups of 256 threads. a is m x lda. b is n x ldb, or k x ldb
 ; with TRANSPOSE_B=0. lda and ldb are multiples of 8, and the padding may hold anything. c is m x n f32.
