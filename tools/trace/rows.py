@@ -143,21 +143,23 @@ class Rows:
         return widths
 
     def _table(self, states: Sequence[State], lanes: Sequence[int], room: int) -> Iterator[str]:
+        """A line is named by its first lane, or if lanes are left out, stands under the numbers of all its own."""
         cells = [list(self._cells(state)) for state in states]
-        width = max(2, *(len(cell) for row in cells for cell in row))
-        word_width = max(len(state.word) for state in states)
-        fitting = max((room - len("lane 00:") - word_width - 1) // (width + 1), 1)
-        count = 1 << fitting.bit_length() - 1
-        # A line has lanes that follow each other, so that its first one names them all.
-        starts = [at for at, lane in enumerate(lanes) if not at or lane % count == 0 or lanes[at - 1] != lane - 1]
-        for start, end in zip(starts, [*starts[1:], len(lanes)], strict=True):
-            label = f"lane {lanes[start]:2}:"
+        width, word_width = max(2, *(len(cell) for row in cells for cell in row)), len(states[0].word)
+        is_scattered = lanes[-1] - lanes[0] >= len(lanes)
+        margin = len("lane") if is_scattered else len("lane 00:") + word_width + bool(word_width)
+        count = 1 << max((room - margin) // (width + 1), 1).bit_length() - 1
+        width = min(width, room - margin - 1)
+        for start in range(0, len(lanes), count):
+            label = "" if is_scattered else f"lane {lanes[start]:2}: "
+            if is_scattered:
+                yield self.paint("lane" + "".join(f" {lane:{width}}" for lane in lanes[start : start + count]), DIM)
             for state, row in zip(states, cells, strict=True):
-                word = f" {state.word}" * (state.word != "")
-                text = " ".join(cell.rjust(width) for cell in row[start:end])
-                for line in self.wrapped(text, self.width - room + len(label + word) + 1, hanging=" "):
-                    yield f"{self.paint(label + word, DIM)} {self._styled(line, state)}"
-                    label, word = " " * len(label), " " * len(word)
+                head = (label + state.word).rstrip().ljust(margin)
+                text = " ".join(cell.rjust(width) for cell in row[start : start + count])
+                for line in self.wrapped(text, self.width - room + margin + 1, hanging=" "):
+                    yield f"{self.paint(head, DIM)} {self._styled(line, state)}"
+                    label, head = " " * len(label), " " * margin
 
 
 def _listed(cells: Iterable[str], widths: Sequence[int], room: int, count: int) -> str:
