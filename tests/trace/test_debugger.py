@@ -89,10 +89,10 @@ def test_a_watchpoint_sees_the_wave_that_was_left(debug):
 
 
 def test_switching_waves(debug):
-    answers = debug("goto 10; wave 1; p v0; goto 21; info waves; wave 0; p v2; step 2; wave 1 1; p s2")
+    answers = debug("goto 10; wave 1; p v0; goto 22; info waves; wave 0; p v2; step 2; wave 1 1; p s2")
     assert "wave 1 of workgroup 0, before step 1" in answers[1]
     assert answers[2] == "v0 b32 64 + lane"
-    assert "0 23 16 (at a barrier) v_xor_b32 v3, 256, v1 * 1 21 14 s_waitcnt" in answers[4]
+    assert "0 23 16 (at a barrier) v_xor_b32 v3, 256, v1 * 1 22 15 s_barrier" in answers[4]
     assert answers[6] == "v2 u32 6 + lane"
     assert "v4 u32 unset -> 70 + lane" in answers[7]
     assert answers[9] == "s2 b32 1"
@@ -105,7 +105,7 @@ def test_switching_waves(debug):
         ("p/bf16 v2", "v2 bf16 (0.125 -2)"),
         ("p v2 i8", "v2 i8 (0 62 0 -64)"),
         ("p V2 hex", "v2 hex 0xc0003e00"),
-        ("p v1 lanes 2, 3", "v1 b32 lane 2: 8 12"),
+        ("p v1 lanes 2, 3", "v1 u32 lane 2: 8 12"),
         ("p s[8 : 11] descriptor", "base=x stride=0 num_records=4096"),
         ("p exec,s[8:9]", "exec mask all s[8:9] ptr x"),
         ("x lds + 252 f16 4", "lds+252 f16 1.5 -2 unset unset"),

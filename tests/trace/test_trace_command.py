@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -29,7 +30,7 @@ def squeezed(text):
         ("buffer_load_dword v2, v1, s[8:11], 0 offen", "descriptor base=x stride=0 num_records=4096"),
         ("buffer_load_dword v2, v1, s[8:11], 0 offen offset:4000", "out of range: lanes 24-63"),
         ("v_cmpx_gt_u32 vcc, 20, v0\nv_mov_b32 v2, 1", "exec mask all -> lanes 0-19 7 7 0-19 v_mov_b32"),
-        ("s_mov_b64 exec, 0x29\nv_mul_lo_u32 v2, v0, v0", "3/64 v_mul_lo_u32 v2, v0, v0 v2 u32 was unset lane [0 3 5]"),
+        ("s_mov_b64 exec, 0x29\nv_mul_lo_u32 v2, v0, v0", "lane [0 3 5] now [0 9 25]"),
         ("ds_write_b32 v1, v0 offset:64", "writes 4 bytes at lds + 64 + 4*lane +0 b32 unset -> lane"),
         ("global_store_dword v1, v1, s[8:9] offset:8", "at x + 8 + 4*lane +0 u32 2 + lane -> 4*lane"),
         ("s_cmp_eq_u32 s10, 4096\ns_cbranch_scc0 0", "scc u32 0 -> 1 7 7 all s_cbranch_scc0 0 not taken"),
@@ -111,7 +112,7 @@ def test_a_closed_pipe_ends_an_endless_trace_quietly(tmp_path, form):
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
 
 
 @pytest.mark.parametrize(

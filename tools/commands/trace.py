@@ -68,7 +68,7 @@ def main(options: argparse.Namespace) -> int:
         from cdna_emu.tools.trace.text import print_trace
 
         print_trace(trace, Console(), options.inputs, options.full, options.matrices)
-    return job.finish(trace.findings(), trace.instructions, quiet=options.format == "jsonl")
+    return job.finish(trace.findings(), trace.instructions, quiet=options.format == "jsonl", is_traced=True)
 
 
 def _check_output(options: argparse.Namespace) -> None:

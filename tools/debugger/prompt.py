@@ -125,7 +125,7 @@ class Prompt:
 
     def _report_ending(self) -> bool:
         if ending := self._session.take_ending():
-            self.status = self._job.finish(*ending)
+            self.status = self._job.finish(*ending, is_traced=True)
         return ending is not None
 
     def _arrive(self, hits: list[Hit] | None = None) -> None:

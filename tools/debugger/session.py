@@ -117,7 +117,7 @@ class Session:
         self._stepper.execution.expects_to_go_on = is_repeat
         self._stops = iter(self._stepper)
         self._wave: Wave | None = None
-        self._paused = self._last_seen = None
+        self._paused = self._last_seen = self._ending = None
         self._is_over = self._is_finished = False
         self._seen: set[Position] = set()  # where the user has left other waves
 
@@ -244,7 +244,6 @@ class Session:
     def resume_backwards(self) -> list[Hit]:
         """To just before the latest instruction at which points were hit, or else to the wave's start."""
         self._make_ready()
-        self._ending = None
         group, number, now = self.wave.group, self.wave.number, self._stepper.clock if self._paused else NEVER
         self._restart(group, is_repeat=now != NEVER)
         latest = next((hits for hits, _ in deque(self._hits(group, number, now, set()), maxlen=1)), [])

@@ -73,7 +73,9 @@ class Job:
         save_arrays({path: self.buffers[name] for path, name in self._destinations.items()})
         return outcome._replace(saved=self._destinations, unsaved=[])
 
-    def finish(self, findings: Sequence[Finding], instructions: int, quiet: bool = False) -> int:
+    def finish(
+        self, findings: Sequence[Finding], instructions: int, quiet: bool = False, is_traced: bool = False
+    ) -> int:
         """Concludes, reports, and gives the exit status.
 
         Findings and failures go to standard error. The rest goes to standard output, unless `quiet`.
@@ -82,5 +84,5 @@ class Job:
 
         outcome = self.conclude(findings, instructions)
         sys.stdout.flush()
-        print_outcome(outcome, quiet)
+        print_outcome(outcome, quiet, is_traced=is_traced)
         return outcome.status

@@ -80,7 +80,7 @@ def outcome_record(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def print_outcome(outcome: Outcome, quiet: bool = False, shows_launch: bool = True) -> None:
+def print_outcome(outcome: Outcome, quiet: bool = False, shows_launch: bool = True, is_traced: bool = False) -> None:
     out, errors = Console(soft_wrap=True, quiet=quiet), Console(soft_wrap=True, stderr=True)
     print_findings(outcome.findings, outcome.launch.kernel.module.program, errors)
     for remark in _remarks(outcome.launch):
@@ -90,7 +90,7 @@ def print_outcome(outcome: Outcome, quiet: bool = False, shows_launch: bool = Tr
         for name, array in outcome.changed.items():
             out.print(Text("\n").join(_buffer_rows(name, array, out.width)))
         if not outcome.changed:
-            hint = "; `cdna-emu trace` shows the registers" * (not outcome.launch.element_types)
+            hint = "; `cdna-emu trace` shows the registers" * (not is_traced and not outcome.launch.element_types)
             out.print(Text(f"no buffer changed{hint}"))
     for verdict in outcome.verdicts:
         console, word = (out, ("ok: ", "bold green")) if verdict.passed else (errors, ("failed: ", "bold red"))
