@@ -19,21 +19,23 @@ from pathlib import Path
 
 import pytest
 
+from cdna_emu.tools.debugger.prompt import COMMANDS
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LEFT_TO_CI = re.compile(r"pip install|tools\.benchmark|\.ci/run")
 
 
-def shell(script):
+def shell(script, typed=""):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "COLUMNS": "100", "PYTHONUNBUFFERED": "1"}
-    command = ["bash", "-e", "-c", script]
-    return subprocess.run(command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    streams = {"input": typed, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(["bash", "-e", "-c", script], env=environment, text=True, **streams)
 
 
 def check_transcript(transcript):
     for command, wanted in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", transcript):
-        printed = shell(command).stdout
+        printed = shell(command, "".join(re.findall(r"(?m)^\(cdna\) (.*\n)", wanted))).stdout
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(wanted, printed, flags), f"$ {command}\n{printed}"
 
@@ -73,3 +75,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_every_debugger_command_is_documented():
+    text = (ROOT / "docs/debug.md").read_text(encoding="utf-8")
+    assert [name for name in COMMANDS if f"`{name}" not in text] == []
