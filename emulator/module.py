@@ -127,6 +127,10 @@ class Kernel:
         return np.zeros(lds_order.MEMO_ENTRIES, np.uint64)
 
     @cached_property
+    def has_global_atomics(self) -> bool:
+        return any("_atomic_" in instruction.name for instruction in self.listing.distinct)
+
+    @cached_property
     def may_wait_for_other_groups(self) -> bool:
         """Whether a loop can see what other workgroups write while it runs."""
         listing, target = self.listing, self.module.target

@@ -179,7 +179,8 @@ class _Replay:
             self._blame(Note.LDS_RACE, (against_write | against_read) & inside, tags, address, old["ticket"])
         too_soon = (old["writer"] & 15 == wave) & (old["ticket"] > entry["landed"].to(U32)) & ~loads_to_lds
         self._blame(Note.LDS_WAIT, too_soon & inside, old["writer"], address, old["ticket"])
-        self._depends_on_data.set(self._depends_on_data.get() | repeats.any())
+        excused_by_data = repeats & ((writers & ~own != 0) | (foreign_reader != 0))
+        self._depends_on_data.set(self._depends_on_data.get() | excused_by_data.any())
 
         read = inside & reads
         # An atomic leaves the wave's plain write on record, as other waves' atomics conflict with that.

@@ -28,6 +28,8 @@ _FIRST_BUDGET = 8192  # instructions; a launch that ends within it starts no thr
 _LARGEST_BUDGET = 1 << 21  # so that Ctrl-C still works when cheap instructions give way to dear ones
 _SLICE_SECONDS = 0.01
 _SHARED_BUDGET = 32768  # fixed, since it decides how workgroups that wait for each other interleave
+# Threads that take small workgroups one by one fight over the queue, and defeat the host's prefetching.
+_LARGEST_BATCH, _BATCHES_PER_THREAD = 256, 64
 _MOST_RESIDENT = 1024
 _RESIDENT_BYTES = 200 << 20
 _OBSERVED = (Status.STEPPED, Status.JOURNAL_FULL, Status.GROUP_STARTED)
@@ -60,6 +62,7 @@ class Execution:
         self.workers: list[Worker] = []
         self.first_pause = NEVER  # the workgroup at whose start a new worker stops
         self.fault: tuple[Worker, Finding] | None = None
+        self._batch = 1  # how many workgroups a worker takes at once
         self._last_wanted = NEVER  # later workgroups are given up
         self._lock = threading.Lock()
 
@@ -69,7 +72,7 @@ class Execution:
 
     def _add_worker(self) -> Worker:
         worker = Worker(self, len(self.workers))
-        worker.state["pause_at"] = self.first_pause
+        worker.state["pause_at"], worker.state["batch"] = self.first_pause, self._batch
         self.queue[1 + len(self.workers)] = 0
         self.workers.append(worker)
         return worker
@@ -82,6 +85,8 @@ class Execution:
         """Runs to the end on all threads. The calling one is the first worker."""
         threads: list[threading.Thread] = []
         failures: list[BaseException] = []
+        if self.ordered_seats and not self.launch.kernel.has_global_atomics:  # those would wait for a whole batch
+            self._batch = min(1 + len(self.groups) // (self.ordered_seats * _BATCHES_PER_THREAD), _LARGEST_BATCH)
 
         def work(worker: Worker) -> None:
             try:

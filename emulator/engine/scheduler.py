@@ -34,8 +34,16 @@ def _start_waves(worker: Fields, group: U64) -> None:
             store(wave.address + load(U64, worker.at("id_offsets", axis)), value.to(U32))
 
 
+def _next_group(worker: Fields) -> U64:
+    group = Variable(worker["group"] + 1)
+    with when(group.get() >= worker["batch_end"]):
+        group.set(current().fetch_add(worker["queue"], worker["batch"]))
+        worker["batch_end"] = group.get() + worker["batch"]
+    return group.get()
+
+
 def _start_group(worker: Fields) -> None:
-    group = current().fetch_add(worker["queue"], U64.of(1))
+    group = _next_group(worker)
     is_past = group >= worker["groups"]
     # Adding, not storing, also makes the last workgroup's writes visible to those that wait for it.
     current().fetch_add(worker["seat"], select(is_past, NEVER, group) - load(U64, worker["seat"]))

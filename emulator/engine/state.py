@@ -93,7 +93,7 @@ WAVE = structure(
 # One resident workgroup. `live` and `ready` have a bit for each wave.
 WORKER = structure(
     "group live ready turn budget executed started_at finished in_turn pause_at "
-    "groups grid_x grid_y queue seat seats waves templates wave_bytes wave_count regions region_bytes "
+    "groups batch batch_end grid_x grid_y queue seat seats waves templates wave_bytes wave_count regions region_bytes "
     "lds lds_bytes scratch scratch_bytes lds_poison tallies tallied sightings "
     "check_lds lds_log lds_cursor lds_log_end lds_flushed lds_epoch lds_roles lds_shadow lds_memo "
     "journal_cursor journal_end",
