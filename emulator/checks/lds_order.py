@@ -2,7 +2,8 @@
 
 Handlers log each LDS access. At a barrier the log is played against a shadow of every byte, and the accesses that
 no wait has covered yet are kept for the next stretch, since the barrier has not ordered them. Most kernels repeat a
-few patterns of addresses, so a pattern that was found clean is remembered by its hash and not played again.
+few patterns of addresses, so a pattern that was found clean is remembered by its hash and not played again. One
+that was clean only because waves wrote equal values is remembered with those values.
 """
 
 from __future__ import annotations
@@ -106,6 +107,10 @@ def _mixed(state: U64, news: U64) -> U64:
     return product ^ product >> 32
 
 
+def _folded(hashes: U64) -> U64:
+    return (hashes * U64.each(_MULTIPLIER * (2 * lane + 1) for lane in range(hashes.count))).reduce("add")
+
+
 def _pattern(worker: Fields) -> tuple[U64, Bool]:
     """A hash of all that decides the verdict except the data, and whether the accesses could conflict at all."""
     offsets, headers, kinds = Variable(U64.of(1, LANES // 2)), Variable(U64.of(1)), Variable(U64.of(0))
@@ -116,16 +121,29 @@ def _pattern(worker: Fields) -> tuple[U64, Bool]:
         headers.set(_mixed(headers.get(), header ^ own_age << 48))
         offsets.set(_mixed(offsets.get(), load(U64, entry.at("offsets"), LANES // 2)))
         kinds.set(kinds.get() | U64.of(1) << entry["access"])
-    weights = U64.each(_MULTIPLIER * (2 * lane + 1) for lane in range(LANES // 2))
     harmless = (kinds.get() == 1 << Access.READ) | (kinds.get() == 1 << Access.ATOMIC)
-    return _mixed(headers.get(), (offsets.get() * weights).reduce("add")), ~harmless
+    return _mixed(headers.get(), _folded(offsets.get())), ~harmless
+
+
+def _written_values(worker: Fields) -> U64:
+    """A hash of the data of all writes."""
+    values = Variable(U64.of(1, LANES // 8))
+    with _each_entry(worker) as (entry, _), counting(_length(entry) - LDS_ENTRY.itemsize, LANES) as offset:
+        values.set(_mixed(values.get(), load(U64, entry.address + LDS_ENTRY.itemsize + offset, LANES // 8)))
+    return _folded(values.get())
+
+
+class _Verdict(IntEnum):
+    CLEAN = 0
+    CLEAN_FOR_THESE_VALUES = 1
+    FAULTY = 2
 
 
 class _Replay:
     """Plays one entry against the shadow."""
 
-    def __init__(self, worker: Fields, entry: Fields, role: U8, depends_on_data: Variable[Bool]) -> None:
-        self._worker, self._entry, self._depends_on_data = worker, entry, depends_on_data
+    def __init__(self, worker: Fields, entry: Fields, role: U8, verdict: Variable[U32]) -> None:
+        self._worker, self._entry, self._verdict = worker, entry, verdict
         self._wave, self._exchanges = entry["wave"].to(U32), role == Role.EXCHANGE
         self._tag = entry["site"].to(U32) + 1 << 4 | self._wave
         self._culprits = {
@@ -154,7 +172,7 @@ class _Replay:
             culprit.set(tags.lookup(byte))
             ticket.set(tickets.lookup(byte))
             where.set(address + byte.to(U64))
-            self._depends_on_data.set(True)
+            self._verdict.set(_Verdict.FAULTY)
 
     def _step(self, address: U64, inside: Bool, data: U64) -> None:
         worker, entry, wave = self._worker, self._entry, self._wave
@@ -180,7 +198,8 @@ class _Replay:
         too_soon = (old["writer"] & 15 == wave) & (old["ticket"] > entry["landed"].to(U32)) & ~loads_to_lds
         self._blame(Note.LDS_WAIT, too_soon & inside, old["writer"], address, old["ticket"])
         excused_by_data = repeats & ((writers & ~own != 0) | (foreign_reader != 0))
-        self._depends_on_data.set(self._depends_on_data.get() | excused_by_data.any())
+        with when(excused_by_data.any()):
+            self._verdict.set(self._verdict.get().max(_Verdict.CLEAN_FOR_THESE_VALUES))
 
         read = inside & reads
         # An atomic leaves the wave's plain write on record, as other waves' atomics conflict with that.
@@ -214,19 +233,30 @@ def _keep_pending(worker: Fields, at_barrier: Bool) -> None:
     worker["lds_cursor"] = kept.get()
 
 
+def _replay_all(worker: Fields) -> U32:
+    verdict = Variable(U32.of(_Verdict.CLEAN))
+    with _each_entry(worker) as (entry, _):
+        role = load(U8, worker["lds_roles"] + entry["site"])
+        with when((role != Role.POLL) & (entry["carried"] != _Carried.IN_SHADOW)):
+            _Replay(worker, entry, role, verdict).run()
+    return verdict.get()
+
+
 def _emit(address: U64, closes: U64) -> None:
     worker, at_barrier = Fields(WORKER, address), closes != 0
+
+    def memo(key: U64) -> U64:
+        return worker["lds_memo"] + (key & MEMO_ENTRIES - 1) * 8
+
     pattern, could_conflict = _pattern(worker)
-    memo = worker["lds_memo"] + (pattern & MEMO_ENTRIES - 1) * 8
     is_whole = at_barrier & (worker["lds_flushed"] == 0)
-    with when(~is_whole | (could_conflict & (load(U64, memo) != pattern))):
-        depends_on_data = Variable(Bool.of(False))
-        with _each_entry(worker) as (entry, _):
-            role = load(U8, worker["lds_roles"] + entry["site"])
-            with when((role != Role.POLL) & (entry["carried"] != _Carried.IN_SHADOW)):
-                _Replay(worker, entry, role, depends_on_data).run()
-        with when(is_whole & ~depends_on_data.get()):
-            store(memo, pattern)
+    with when(~is_whole | (could_conflict & (load(U64, memo(pattern)) != pattern))):
+        with_values = _mixed(pattern, _written_values(worker))
+        with when(~is_whole | (load(U64, memo(with_values)) != with_values)):
+            verdict = _replay_all(worker)
+            with when(is_whole & (verdict != _Verdict.FAULTY)):
+                key = select(verdict == _Verdict.CLEAN, pattern, with_values)
+                store(memo(key), key)
     worker.set(lds_flushed=(~at_barrier).to(U64), lds_epoch=worker["lds_epoch"] + closes)
     _keep_pending(worker, at_barrier)
     current().finish(0)
