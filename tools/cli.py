@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -69,6 +71,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def _set_up_process() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when a reader such as `head` has had enough
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting NumPy's threads costs more than they save here
+    gc.set_threshold(100_000)  # nearly all that is made stays, so looking for garbage is mostly wasted
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

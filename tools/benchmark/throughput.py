@@ -12,7 +12,7 @@ import numpy as np
 
 from cdna_emu import Error, Launch, Result
 from cdna_emu.programs import PROGRAMS, Case
-from cdna_emu.tools.benchmark.timing import Rows, in_new_process, median, once
+from cdna_emu.tools.benchmark.timing import Rows, in_new_process, median, medians, once
 from cdna_emu.trace import write_jsonl
 
 _CUBE = {"m": 1024, "n": 1024, "k": 1024}
@@ -35,8 +35,9 @@ def _launcher(case: Case, **options: Any) -> Callable[[], Result]:
     return partial(case.kernel.launch, case.grid, case.block, case.args, **options)
 
 
-def _checked_seconds(case: Case, repeats: int = 5, **options: Any) -> float:
-    seconds = median(_launcher(case, **options), repeats)
+def _checked_seconds(case: Case, repeats: int, *variants: dict[str, Any]) -> list[float]:
+    """With default settings, and then with each variant of them."""
+    seconds = medians([_launcher(case, **options) for options in ({}, *variants)], repeats)
     if not (comparison := case.compare()):
         raise Error(f"{case.name}: {comparison}")
     return seconds
@@ -46,12 +47,9 @@ def programs() -> Rows:
     """warm launches with default settings; the gain over one thread; the cost of the default checks"""
     for label in _WORKLOADS:
         case = _prepare(label)
-        seconds, instructions = _checked_seconds(case), _launcher(case)().instructions
-        gain, cost = _checked_seconds(case, threads=1) / seconds, seconds / _checked_seconds(case, checks="none")
-        yield (
-            label,
-            f"{seconds:.3f} s, {instructions / seconds / 1e6:5.1f} M/s, threads {gain:.2f}x, checks {cost:.2f}x",
-        )
+        seconds, alone, unchecked = _checked_seconds(case, 21, {"threads": 1}, {"checks": "none"})
+        rate, gain, cost = _launcher(case)().instructions / seconds / 1e6, alone / seconds, seconds / unchecked
+        yield label, f"{seconds:.3f} s, {rate:3.0f} M instructions/s, threads {gain:.2f}x, checks {cost:.2f}x"
 
 
 def _peak_megabytes() -> float:
@@ -85,7 +83,7 @@ def tracing() -> Rows:
 
 
 def _all_seconds() -> list[float]:
-    return [_checked_seconds(_prepare(label), 3) for label in _WORKLOADS]
+    return [_checked_seconds(_prepare(label), 5)[0] for label in _WORKLOADS]
 
 
 def hosts() -> Rows:

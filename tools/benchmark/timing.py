@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import TypeVar
@@ -20,10 +20,14 @@ def once(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median(call: Callable[[], object], repeats: int = 5) -> float:
-    """Leaves out a first call, which translates the kernel or fills the cache."""
-    call()
-    return statistics.median(once(call) for _ in range(repeats))
+def medians(calls: Sequence[Callable[[], object]], repeats: int) -> list[float]:
+    """The calls take turns, so that a busy spell hits all alike. A first round, which fills caches, is left out."""
+    rounds = [[once(call) for call in calls] for _ in range(1 + repeats)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def median(call: Callable[[], object], repeats: int = 9) -> float:
+    return medians([call], repeats)[0]
 
 
 def _set_environment(environment: dict[str, str]) -> None:
