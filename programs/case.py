@@ -66,9 +66,9 @@ class Case:
 
     @cached_property
     def module(self) -> Module:
-        from cdna_emu import load
+        from cdna_emu.programs.assembled import assembled
 
-        return load(self.path, self.target, symbols=self.symbols)
+        return assembled(self.path, self.target, self.symbols)
 
     @cached_property
     def kernel(self) -> Kernel:

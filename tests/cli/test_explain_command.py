@@ -9,7 +9,10 @@ from cdna_emu.tools.explanation import explain
 @pytest.mark.parametrize(
     ("words", "wanted"),
     [
-        (["v_mad_u32_u24"], ["gfx908, gfx90a, gfx942, gfx950", "v_mad_u32_u24 dst, src0, src1, src2", "def multiply_add("]),
+        (
+            ["v_mad_u32_u24"],
+            ["gfx908, gfx90a, gfx942, gfx950", "v_mad_u32_u24 dst, src0, src1, src2", "def multiply_add("],
+        ),
         (["V_ADD_F32_DPP v0, v1, v2 row_shr:1"], ["v_add_f32_sdwa dst, src0, src1", "with neg, abs", "row_mask:N"]),
         (["global_load_sbyte"], ["dst, addr, off", "dst, addr, base", "size=1, signed=True", "def global_("]),
         (["v_mfma_f32_16x16x16f16"], ["v_mfma_f32_16x16x16_f16 on gfx942", "gfx90a (as", "f16x4", "gfx942: products"]),

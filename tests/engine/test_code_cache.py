@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from cdna_emu.native import cache
+from cdna_emu.programs import PROGRAMS
 
 SCRIPT = """
 import cdna_emu, numpy as np
@@ -50,3 +51,11 @@ def test_the_cache_is_bounded(tmp_path, monkeypatch):
     for number in range(2 * cache.FILES_PER_SHELF):
         cache.write(f"a{number}", b"code")
     assert len(list(tmp_path.glob("*/*"))) <= cache.FILES_PER_SHELF
+
+
+def test_a_library_program_is_kept_for_each_target_and_set_of_symbols(tmp_path, monkeypatch):
+    monkeypatch.setenv("CDNA_EMU_CACHE", str(tmp_path))
+    choices = [{}, {"target": "gfx950"}, {"padded": "on"}]
+    fresh, kept = ([PROGRAMS["lds_transpose"].prepare(**each).module.program for each in choices] for _ in range(2))
+    assert kept == fresh
+    assert len(list(tmp_path.glob("*/*"))) == len(choices)

@@ -61,8 +61,11 @@ def _library_job(options: argparse.Namespace, name: str, file: str | None) -> Jo
     if options.args or options.packed:
         raise Error(f"{name} makes its own arguments; to pass yours, copy it with `cdna-emu programs {name} > my.s`")
     case = find_program(name).prepare(options.target, options.seed, options.dtype, **_sizes(options.sizes))
-    symbols = {**case.symbols, **dict(options.symbols)}
-    module = load(file or case.path, case.target, symbols=symbols, include_dirs=options.include_dirs)
+    if file or options.symbols or options.include_dirs:
+        symbols = {**case.symbols, **dict(options.symbols)}
+        module = load(file or case.path, case.target, symbols=symbols, include_dirs=options.include_dirs)
+    else:
+        module = case.module
     kernel = module.kernel(options.kernel or (name if name in module.kernels else None))
     reader = ValueReader(module.target.generation, options.seed or 0)
     reader.buffers.update({key: value for key, value in case.arguments.items() if isinstance(value, np.ndarray)})
