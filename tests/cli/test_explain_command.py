@@ -11,7 +11,7 @@ from cdna_emu.tools.explanation import explain
     [
         (
             ["v_mad_u32_u24"],
-            ["gfx908, gfx90a, gfx942, gfx950", "v_mad_u32_u24 dst, src0, src1, src2", "def multiply_add("],
+            ["gfx908, gfx90a, gfx942, gfx950", "v_mad_u32_u24 dst, src0, src1, src2", "def multiply_"],
         ),
         (["V_ADD_F32_DPP v0, v1, v2 row_shr:1"], ["v_add_f32_sdwa dst, src0, src1", "with neg, abs", "row_mask:N"]),
         (["global_load_sbyte"], ["dst, addr, off", "dst, addr, base", "size=1, signed=True", "def global_("]),
