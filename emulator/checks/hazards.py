@@ -13,6 +13,7 @@ from cdna_emu.isa.hazards.access import first_range
 from cdna_emu.isa.hazards.sides import HARDWARE_REGISTERS
 from cdna_emu.isa.hazards.table import Demand, Hazard, demands, hazard
 from cdna_emu.isa.instruction import Instruction
+from cdna_emu.isa.semantics.flow import BRANCHES
 from cdna_emu.listing import Listing
 
 _LONGEST_NOP = 16
@@ -28,12 +29,24 @@ def _wait_states(instruction: Instruction) -> int:
     return _ENOUGH if is_compiled_call else 1
 
 
+def _costs(listing: Listing) -> list[int]:
+    """LLVM counts both branches that end a block even where the first is taken, so the first pays for the two."""
+    instructions = listing.instructions
+    costs = [_wait_states(instruction) for instruction in instructions]
+    targets = {listing.branch_target(site) for site, each in enumerate(instructions) if each.name in BRANCHES}
+    for site in reversed(range(1, len(instructions))):
+        is_second = instructions[site].name in BRANCHES and instructions[site - 1].name.startswith("s_cbranch")
+        if is_second and site not in targets:
+            costs[site - 1], costs[site] = costs[site - 1] + costs[site], 0
+    return costs
+
+
 class _Tracker:
     """Follows an instruction for as many wait states as anything may need after it."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self._costs = [_wait_states(instruction) for instruction in paths.listing.instructions]
+        self._costs = _costs(paths.listing)
         self.padding: dict[int, int] = {}  # wait states that are supposed before a site
 
     def follow(self, first: int) -> dict[int, Hazard]:

@@ -31,6 +31,13 @@ def test_only_the_path_taken_counts(skips):
     check_marks(body, "hazard")
 
 
+@pytest.mark.parametrize("taken", [0, 1])
+@pytest.mark.parametrize(("padding", "mark"), [(3, ";!"), (4, "")])
+def test_both_branches_that_end_a_block_count_as_in_llvm(taken, padding, mark):
+    branches = "s_cbranch_scc1 join\n s_branch join\n s_endpgm"
+    check_marks(f"s_cmp_eq_u32 {taken}, 1\n {MFMA}\n {branches}\n join: s_nop {padding}\n {READ} {mark}", "hazard")
+
+
 def test_a_result_from_the_last_turn_of_a_loop():
     body = """
         s_mov_b32 s21, 4

@@ -28,16 +28,13 @@ class Assembled(NamedTuple):
     code: bytes
 
 
-def _no_symbols(node):
-    raise AssemblyError("there are no symbols")
-
-
 def assemble_line(line, target):
     """The bytes of a line, or the error."""
     try:
-        return encode_statement(parse_statement(line), target, _no_symbols).code
+        encoded = encode_statement(parse_statement(line), target, lambda node: None)
     except AssemblyError as error:
         return error
+    return AssemblyError("there are no symbols") if encoded.fixups else encoded.code
 
 
 def run_llvm(tool, target, text, *options):

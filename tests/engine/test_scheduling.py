@@ -181,7 +181,8 @@ def test_progress_is_reported_and_can_stop_the_run():
 
 
 def test_ctrl_c_stops_a_long_run():
-    script = f"""import cdna_emu
+    script = f"""import cdna_emu, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 kernel = cdna_emu.assemble({"again: s_add_u32 s5, s5, 1 " + chr(10) + " s_branch again"!r}).kernel()
 kernel.launch(8, 64, max_instructions=1 << 60, progress=lambda *_: print(flush=True))"""
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
