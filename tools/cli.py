@@ -52,6 +52,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         if name == chosen:  # importing the others would only slow the start
             module = import_module(f"cdna_emu.tools.commands.{name}")
+            command.formatter_class = parser.formatter_class
             module.configure(command)
             command.set_defaults(main=module.main)
     return parser

@@ -79,13 +79,6 @@ class AddressSpace:
     def nearest(self, address: int) -> Buffer:
         return min(self.buffers.values(), key=lambda buffer: max(buffer.address - address, address - buffer.end))
 
-    def bytes_at(self, address: int, size: int) -> Array:
-        """A view of guest memory."""
-        buffer = self.nearest(address)
-        if not buffer.address <= address <= buffer.end - size:
-            raise Error(f"{size:,} bytes at {address:#x} do not lie inside any buffer")
-        return buffer.data[address - buffer.address :][:size]
-
     def copy(self) -> AddressSpace:
         """One in which a kernel can run without changing this one."""
         twin = AddressSpace(self.buffers[IMAGE])

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-SHELVES = 16  # one folder for each first hex digit, so that pruning lists few files
-FILES_PER_SHELF = 512
+FILES_PER_SHELF = 512  # there is a folder for each first hex digit of a key, so that pruning lists few files
 _CHECKSUM_BYTES = sha256().digest_size
 
 

@@ -21,7 +21,7 @@ At the prompt, `help` lists the commands."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.usage = "%(prog)s FILE|NAME [options]"
     add = parser.add_argument_group("where to start").add_argument
     add("--workgroup", default="0", metavar="X[,Y[,Z]]", help="its id, or its number in launch order (default: 0)")

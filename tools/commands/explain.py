@@ -19,7 +19,7 @@ _EXAMPLES = """examples:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.add_argument("mnemonic", metavar="MNEMONIC", help="an instruction's name, or a whole line of assembly")
     parser.add_argument("--target", help=f"{', '.join(TARGETS)} (default: gfx942, or else the latest that has it)")
 

@@ -20,7 +20,7 @@ _EXAMPLES = """examples:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.usage = "%(prog)s FILE|NAME [options]"
     add_options(parser)
     parser.add_argument(

@@ -20,7 +20,7 @@ _EXAMPLES = """examples:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.add_argument("name", nargs="?", metavar="NAME", help="a program or an include file to print")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--options", action="store_true", help="show the targets, dtypes and options of NAME, or of every program")

@@ -23,7 +23,7 @@ _EXAMPLES = """examples:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
     parser.usage = "%(prog)s FILE|NAME [options]"
     add = parser.add_argument_group("what to trace (default: everything)").add_argument
     add("--workgroup", action="append", metavar="X[,Y[,Z]]", help="its id, or numbers in launch order such as 0-3")
