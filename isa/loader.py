@@ -25,6 +25,8 @@ def load_program(
     include_dirs: Sequence[Path] = (),
 ) -> Program:
     """Loads assembly text or an ELF code object; `-` is standard input. `symbols` is like llvm-mc's `--defsym`."""
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"the file to load must be given as a path, not {type(path).__name__}")
     name = os.fspath(path)
     if name == "-":
         name, data = "<stdin>", read_bytes(sys.stdin.buffer, "standard input")

@@ -157,3 +157,9 @@ def test_kernels_are_chosen_by_name():
         module.kernel()
     with pytest.raises(cdna_emu.Error, match="did you mean second"):
         module.kernel("secnd")
+
+
+@pytest.mark.parametrize("path", [None, b"\x7fELF", 0])
+def test_load_takes_only_a_path(path):
+    with pytest.raises(cdna_emu.Error, match="as a path"):
+        cdna_emu.load(path)
