@@ -7,6 +7,7 @@ from functools import reduce
 
 from cdna_emu.isa.lanes import F32, F64, I32, I64, U32, U64, Float, Variable, counting, select, store
 from cdna_emu.isa.lanes.emitter import emitter
+from cdna_emu.isa.lanes.ieee import flushed
 from cdna_emu.isa.matrix import aligned, catalog
 from cdna_emu.isa.matrix.catalog import SCALE_BLOCK, MatrixOp
 from cdna_emu.isa.matrix.job import Job
@@ -75,11 +76,6 @@ def _scales(job: Job, codes: U32) -> Plane[F64]:
     return plane
 
 
-def _flush(value: F32) -> F32:
-    """A denormal becomes the zero of its sign."""
-    return select(abs(value) < _SMALLEST_NORMAL, (value.view(U32) & 1 << 31).view(F32), value)
-
-
 def fused_chain(job: Job) -> None:
     """f32 and f64: one fused multiply-add for each k."""
     kind: type[Float] = F64 if job.op.a_type == catalog.F64 else F32
@@ -87,17 +83,19 @@ def fused_chain(job: Job) -> None:
     older = job.op.target.generation < GFX942.generation  # later targets never flush C and D
     flushes_results = kind is F32 and older and not job.mode.keeps_output_denormals(32)
 
-    def flushed(value: Float, wanted: bool) -> Float:
-        return _flush(value.view(F32)) if wanted else value
+    def flushed_if(value: Float, wanted: bool) -> Float:
+        return flushed(value.view(F32)) if wanted else value
 
     a, b = factors(job, kind)
     if flushes_inputs:
-        a, b = (plane.map(kind, lambda value: flushed(value, True)) for plane in (a, b))
+        a, b = (plane.map(kind, lambda value: flushed_if(value, True)) for plane in (a, b))
     with each_tile(job, accumulators() // 2 if emitter().has_fma else 1, kind.bits) as tile:
         total = Variable(-tile.c(kind) if job.negates(2) else tile.c(kind))
         with counting(job.depth) as k:
             x = -tile.a(a, k) if job.negates(0) != job.negates(1) else tile.a(a, k)
-            total.set(flushed(x.fma(tile.b(b, k), flushed(total.get(), flushes_inputs and older)), flushes_results))
+            total.set(
+                flushed_if(x.fma(tile.b(b, k), flushed_if(total.get(), flushes_inputs and older)), flushes_results)
+            )
         tile.finish(total.get(), a, b)
 
 
@@ -117,7 +115,7 @@ def flushed_pairs(job: Job) -> None:
     if job.has_wide_range and job.fast:
         # Products this large are multiples of the smallest normal number, and so are their sums.
         job.bail_unless(a.magnitudes()[0] * b.magnitudes()[0] >= _SMALLEST_NORMAL * 2.0**16)
-    flush = _flush if job.has_wide_range and not job.fast else lambda value: value
+    flush: Callable[[F32], F32] = flushed if job.has_wide_range and not job.fast else lambda value: value
     length = _step_length(job.op)
     with each_tile(job, MIN_ROWS) as tile:
         total = Variable(_positive_zero_below(_SMALLEST_NORMAL, tile.c(F32)))
@@ -126,7 +124,7 @@ def flushed_pairs(job: Job) -> None:
             while len(terms) > 1:
                 terms = [flush(even + odd) for even, odd in zip(terms[::2], terms[1::2], strict=True)]
             result = total.get() + terms[0]
-            total.set(_flush(result) if job.has_wide_range else result)
+            total.set(flushed(result) if job.has_wide_range else result)
         tile.finish(total.get(), a, b)
 
 

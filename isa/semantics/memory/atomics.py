@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from cdna_emu.isa.formats import BFLOAT16, FLOAT16, FloatFormat
 from cdna_emu.isa.instruction import EXEC, M0
 from cdna_emu.isa.lanes import F32, F64, I32, I64, U32, U64, Float, Integer, Value, join, select, split
+from cdna_emu.isa.lanes.ieee import bits_of, default_nan, flushed, is_signalling, quieted
 from cdna_emu.isa.semantics.machine import Machine, Memory
 from cdna_emu.isa.semantics.memory import addressing
 from cdna_emu.isa.semantics.memory.addressing import Locate, Piece, dwords_of, load, update, write_dwords
@@ -39,26 +40,13 @@ class Denormals:
 
 
 def _flush(value: F, narrow: FloatFormat | None) -> F:
-    smallest_normal = 2.0 ** (-14 if narrow is FLOAT16 else -126 if value.bits == 32 else -1022)
-    return select(abs(value) < smallest_normal, value.of(0.0).copysign(value), value)
-
-
-def _raw(value: Float) -> Integer:
-    return value.view(U32) if value.bits == 32 else value.view(U64)
-
-
-def _quiet_bit(value: Float) -> int:
-    return 22 if value.bits == 32 else 51
-
-
-def _quiet(value: F) -> F:
-    return (_raw(value) | 1 << _quiet_bit(value)).view(type(value))
+    return flushed(value, 2.0**-14 if narrow is FLOAT16 else None)
 
 
 def _sum(a: F, b: F) -> F:
     total = a + b
-    total = select(total.is_nan(), _quiet(a.of(float("-inf"))), total)
-    return select(a.is_nan(), _quiet(a), select(b.is_nan(), _quiet(b), total))
+    total = select(total.is_nan(), default_nan(a), total)
+    return select(a.is_nan(), quieted(a), select(b.is_nan(), quieted(b), total))
 
 
 def add_float(denormals: Denormals, old: F, data: F) -> F:
@@ -78,10 +66,10 @@ def add_packed(format_: FloatFormat, denormals: Denormals, old: U32, data: U32) 
 def extreme_float(larger: bool, denormals: Denormals, old: F, data: F) -> F:
     """A quiet NaN loses, a signalling one wins, and -0 is below +0. On a tie the old value stays."""
     low, high = (denormals.on_input(value) for value in ((old, data) if larger else (data, old)))
-    replaces = (low < high) | ((low == high) & (_raw(low) > _raw(high)))
+    replaces = (low < high) | ((low == high) & (bits_of(low) < bits_of(high)))
     result = select(replaces | (old.is_nan() & ~data.is_nan()), data, old)
     for operand in (data, old):
-        result = select(operand.is_nan() & ~_raw(operand).bit(_quiet_bit(operand)), _quiet(operand), result)
+        result = select(is_signalling(operand), quieted(operand), result)
     return result
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cdna_emu.isa.formats import FLOAT16, Rounding
-from cdna_emu.isa.lanes import F32, F64, I16, I32, U32, Bool, Float, Integer, select
-from cdna_emu.isa.semantics.vector import ieee
+from cdna_emu.isa.lanes import F32, F64, I16, I32, U32, Bool, Float, Integer, ieee, select
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.kinds import F16, F, Mixed, packed

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from cdna_emu.isa.lanes import F32, F64, I16, I32, I64, U16, U32, U64, Bool, select
+from cdna_emu.isa.lanes.ieee import INFINITY, bits_of, is_signalling
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import Op, define_valu
-from cdna_emu.isa.semantics.vector.ieee import INFINITY, bits_of, is_signalling
 from cdna_emu.isa.semantics.vector.kinds import F16, F, N
 
 _FLOATS = {"f16": F16, "f32": F32, "f64": F64}

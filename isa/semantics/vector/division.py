@@ -7,8 +7,7 @@ measured on RDNA hardware, for which LLVM emits the same sequence.
 from __future__ import annotations
 
 from cdna_emu.isa.formats import Rounding
-from cdna_emu.isa.lanes import F32, F64, U32, U64, Bool, select
-from cdna_emu.isa.semantics.vector import ieee
+from cdna_emu.isa.lanes import F32, F64, U32, U64, Bool, ieee, select
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.kinds import F16, F

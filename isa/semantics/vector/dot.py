@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cdna_emu.isa.lanes import F32, I32, U32, select
+from cdna_emu.isa.lanes.ieee import flushed
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
-from cdna_emu.isa.semantics.vector.ieee import flushed
 from cdna_emu.isa.semantics.vector.kinds import (
     BF16x2,
     F16x2,

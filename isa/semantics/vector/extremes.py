@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from cdna_emu.isa.lanes import F32, F64, I16, I32, U16, U32, select
+from cdna_emu.isa.lanes.ieee import bits_of, is_signalling, quieted
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
-from cdna_emu.isa.semantics.vector.ieee import bits_of, is_signalling, quieted
 from cdna_emu.isa.semantics.vector.kinds import F16, F, Z, packed
 from cdna_emu.isa.semantics.vector.results import HIGH_HALF_CLEARED
 

@@ -8,9 +8,9 @@ from operator import or_
 
 from cdna_emu.isa.formats import FLOAT16
 from cdna_emu.isa.lanes import F32, I32, U16, U32, U64, Float, Integer, Value, select
+from cdna_emu.isa.lanes.ieee import INFINITY, default_nan, quieted
 from cdna_emu.isa.semantics.machine import Unsupported
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
-from cdna_emu.isa.semantics.vector.ieee import INFINITY, default_nan, quieted
 from cdna_emu.isa.semantics.vector.kinds import F
 from cdna_emu.isa.semantics.vector.parts import flushed_code, sdwa_part
 

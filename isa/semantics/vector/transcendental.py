@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import factorial, log, tau
 
-from cdna_emu.isa.lanes import F32, F64, I32, I64, U32, U64, load, select, table
-from cdna_emu.isa.semantics.vector import ieee
+from cdna_emu.isa.lanes import F32, F64, I32, I64, U32, U64, ieee, load, select, table
 from cdna_emu.isa.semantics.vector.alu import Alu, Rule
 from cdna_emu.isa.semantics.vector.framework import valu
 from cdna_emu.isa.semantics.vector.kinds import F16, F

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from cdna_emu.isa.lanes import I32, I64, Bool, Float, Integer, select
-from cdna_emu.isa.semantics.vector.kinds import F
+from typing import TypeVar
+
+from cdna_emu.isa.lanes.values import I32, I64, Bool, Float, Integer, select
+
+F = TypeVar("F", bound=Float)
 
 INFINITY = float("inf")
 
