@@ -41,7 +41,7 @@ FilePath = str | os.PathLike[str]
 class Kernel:
     def __init__(self, module: Module, info: KernelInfo) -> None:
         self.module, self.info, self.name = module, info, info.name
-        self._codes: dict[tuple[Plan, bool], Code] = {}
+        self._codes: dict[Plan, Code] = {}
         self._suspects: dict[frozenset[str], tuple[Suspect, ...]] = {}
 
     def __repr__(self) -> str:
@@ -105,10 +105,10 @@ class Kernel:
             self._suspects[kinds] = tuple(suspect for check in checks for suspect in check.suspects(self.listing))
         return self._suspects[kinds]
 
-    def code(self, plan: Plan, steps: bool = False) -> Code:
-        if (plan, steps) not in self._codes:
-            self._codes[plan, steps] = Code(self.listing, self.info, plan, steps)
-        return self._codes[plan, steps]
+    def code(self, plan: Plan) -> Code:
+        if plan not in self._codes:
+            self._codes[plan] = Code(self.listing, self.info, plan)
+        return self._codes[plan]
 
     @cached_property
     def loads_to_lds(self) -> bool:

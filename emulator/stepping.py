@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from cdna_emu.engine import probes
-from cdna_emu.engine.code import Code, Recipe
+from cdna_emu.engine.code import Code, Draft, Recipe
 from cdna_emu.engine.execution import Execution
 from cdna_emu.engine.handler import Handler
 from cdna_emu.engine.state import NEVER, WAVE, Array, Fields, Status, host_address, offset_of, structure
@@ -38,7 +38,7 @@ class Stop(IntEnum):
 
 
 def _stop_if_wanted(handler: Handler) -> None:
-    """The first two slots hold the address of the control block."""
+    """Decides in native code, so that what is passed over costs no Python. Two slots hold the control's address."""
     control = Fields(_CONTROL, join(handler.record.slot(0), handler.record.slot(1)))
     clock, number = control["clock"] + 1, handler.wave["number"]
     control["clock"] = clock
@@ -49,16 +49,6 @@ def _stop_if_wanted(handler: Handler) -> None:
         control["wave"] = number
         probes.step(handler)
     handler.go_on()
-
-
-class _SteppingCode(Code):
-    """Decides in native code whether to stop, so that what is passed over costs no Python."""
-
-    def __init__(self, launch: Launch, control: int) -> None:
-        super().__init__(launch.kernel.listing, launch.kernel.info, launch.plan(journal=True), steps=True)
-        number = self._recipes.index(Recipe(probes.step))
-        self._recipes[number] = Recipe(_stop_if_wanted)
-        self._blank["slots"][self._recipe_of == number, :2] = control & 0xFFFFFFFF, control >> 32
 
 
 class _SteppedExecution(Execution):
@@ -126,7 +116,9 @@ class Stepper:
         self.stops: Array = block[_CONTROL.itemsize :]  # a `Stop` for each site
         self.stops[:] = Stop.ALL
         self._control[_FOLLOWED] = NEVER
-        self._code = _SteppingCode(launch, host_address(block))
+        address = host_address(block)
+        probe = Draft(Recipe(_stop_if_wanted), [address & 0xFFFFFFFF, address >> 32])
+        self._code = Code(launch.kernel.listing, launch.kernel.info, launch.plan(journal=True), [probe])
         self.restart(groups)
 
     def restart(self, groups: Sequence[int] | None) -> None:

@@ -44,7 +44,9 @@ class Plan(NamedTuple):
         return {key: index for index, key in enumerate(dict.fromkeys((s.first, s.queue) for s in self.suspects))}
 
 
-class _Draft(NamedTuple):
+class Draft(NamedTuple):
+    """What a record is made from."""
+
     recipe: Recipe
     slots: Sequence[int] = ()
 
@@ -56,12 +58,12 @@ def _refuse(handler: Handler, reason: str) -> None:
 class _Drafter:
     """Lists each site's records: probes, the instruction, and whatever leads to the next site."""
 
-    def __init__(self, listing: Listing, layout: WaveLayout, plan: Plan, steps: bool) -> None:
+    def __init__(self, listing: Listing, layout: WaveLayout, plan: Plan, first_probes: Sequence[Draft]) -> None:
         self._listing, self._layout = listing, layout
         self._drafts = {id(instruction): self._draft(instruction) for instruction in listing.distinct}
         self._probes = self._place_probes(plan)
-        common = [_Draft(Recipe(probes.step))] * steps + [_Draft(Recipe(probes.count))] * plan.counts
-        self.drafts: list[_Draft] = []
+        common = list(first_probes) + [Draft(Recipe(probes.count))] * plan.counts
+        self.drafts: list[Draft] = []
         self.sites: list[int] = []
         self.first_record: list[int] = []
         self._unplaced: list[int] = []
@@ -73,31 +75,31 @@ class _Drafter:
         for index in self._unplaced:
             self.drafts[index] = self._placed(index)
 
-    def _draft(self, instruction: Instruction) -> _Draft:
+    def _draft(self, instruction: Instruction) -> Draft:
         if instruction is LAST_LINE:
-            return _Draft(Recipe(probes.stop, (Status.ENDED,)))
+            return Draft(Recipe(probes.stop, (Status.ENDED,)))
         program = self._listing.program
         try:
             signature, numbers = split_instruction(instruction, program.target, program.ecc, self._layout)
         except Unsupported as reason:
-            return _Draft(Recipe(_refuse, (str(reason),)))
-        return _Draft(Recipe(emit_instruction, (signature,)), numbers)
+            return Draft(Recipe(_refuse, (str(reason),)))
+        return Draft(Recipe(emit_instruction, (signature,)), numbers)
 
-    def _place_probes(self, plan: Plan) -> dict[int, list[_Draft]]:
-        found: dict[int, list[_Draft]] = defaultdict(list)
+    def _place_probes(self, plan: Plan) -> dict[int, list[Draft]]:
+        found: dict[int, list[Draft]] = defaultdict(list)
         stamps = plan.stamps()
         for index, (first, second, queue, wait_states) in enumerate(plan.suspects):
             slots = [self._layout.stamp(stamps[first, queue]), index, wait_states]
-            found[second].append(_Draft(Recipe(probes.examine, (queue,)), slots))
+            found[second].append(Draft(Recipe(probes.examine, (queue,)), slots))
         for (first, queue), index in stamps.items():
-            found[first].append(_Draft(Recipe(probes.stamp, (queue,)), [self._layout.stamp(index)]))
+            found[first].append(Draft(Recipe(probes.stamp, (queue,)), [self._layout.stamp(index)]))
         if plan.zero_scales:
             for site, instruction in enumerate(self._listing.instructions):
                 if "scale_a" in instruction.operands and self._drafts[id(instruction)].recipe.emit is not _refuse:
                     found[site] += [self._scale_probe(instruction, which) for which in (0, 1)]
         return found
 
-    def _scale_probe(self, instruction: Instruction, which: int) -> _Draft:
+    def _scale_probe(self, instruction: Instruction, which: int) -> Draft:
         scale, data = instruction.operands[f"scale_{'ab'[which]}"], instruction.operands[f"src{which}"]
         low, high = (instruction.modifiers[name] >> which & 1 for name in ("op_sel", "op_sel_hi"))
         is_vector = isinstance(scale, Register) and scale.file != "s"
@@ -105,25 +107,25 @@ class _Drafter:
         if not isinstance(scale, Register) and scale.bits:  # a float constant stands for its exponent
             shift = 23 if scale.bits & 0xFF == 0 else 0
         slots = [self._layout.offset(scale), shift, self._layout.offset(data), data.dwords, which]
-        return _Draft(Recipe(probes.zero_scales, (is_vector,)), slots)
+        return Draft(Recipe(probes.zero_scales, (is_vector,)), slots)
 
     def _add_instruction(self, site: int) -> None:
         listing = self._listing
         instruction = listing.instructions[site]
         draft = self._drafts[id(instruction)]
         if symbol := listing.program.undefined.get(listing.addresses[site]):
-            draft = _Draft(Recipe(_refuse, (f"{symbol} is not defined in this file",)))
+            draft = Draft(Recipe(_refuse, (f"{symbol} is not defined in this file",)))
         signature = draft.recipe.arguments[0]
         if isinstance(signature, Signature) and len(signature.slots) > len(draft.slots):
             self._unplaced.append(len(self.drafts))
         self.drafts.append(draft)
         if instruction.name in MODE_SETTERS:
-            self.drafts.append(_Draft(Recipe(probes.follow_mode), [len(self.drafts) + 1]))
+            self.drafts.append(Draft(Recipe(probes.follow_mode), [len(self.drafts) + 1]))
         if listing.fall_through(site) not in (None, site + 1):  # a branch goes into the middle of this instruction
             self._unplaced.append(len(self.drafts))
-            self.drafts.append(_Draft(Recipe(probes.go_to)))
+            self.drafts.append(Draft(Recipe(probes.go_to)))
 
-    def _placed(self, index: int) -> _Draft:
+    def _placed(self, index: int) -> Draft:
         listing, site, (recipe, numbers) = self._listing, self.sites[index], self.drafts[index]
         signature = recipe.arguments[0] if recipe.arguments else None
         target = listing.branch_target(site) if signature else listing.fall_through(site)
@@ -133,14 +135,15 @@ class _Drafter:
             "next": listing.addresses[site] + listing.instructions[site].size,
         }
         names = signature.slots[len(numbers) :] if isinstance(signature, Signature) else ["distance"]
-        return _Draft(recipe, [*numbers, *(values[name] for name in names)])
+        return Draft(recipe, [*numbers, *(values[name] for name in names)])
 
 
 class Code:
-    def __init__(self, listing: Listing, kernel: KernelInfo, plan: Plan, steps: bool = False) -> None:
+    def __init__(self, listing: Listing, kernel: KernelInfo, plan: Plan, first_probes: Sequence[Draft] = ()) -> None:
+        """`first_probes` run at every site, before anything else."""
         self.layout = WaveLayout(listing, kernel, len(plan.stamps()))
         self._instruments = plan.instruments
-        drafter = _Drafter(listing, self.layout, plan, steps)
+        drafter = _Drafter(listing, self.layout, plan, first_probes)
         numbers: dict[int, int] = {}  # by the identity of a recipe, since hashing one is slow
         recipes: dict[Recipe, int] = {}
         for recipe, _ in drafter.drafts:
