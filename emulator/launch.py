@@ -158,9 +158,8 @@ class Launch:
                 suspect, (times, distance) = execution.plan.suspects[index], worker.sightings[index].item()
                 earlier = seen.get(suspect, Sighting(0, distance))
                 seen[suspect] = Sighting(earlier.times + times, min(earlier.distance, distance))
-        for check, has_queue in ((waits, True), (hazards, False)):
-            if own := {suspect: each for suspect, each in seen.items() if (suspect.queue is not None) == has_queue}:
-                yield from check.findings(self.kernel.listing, own)
+        for check in (waits, hazards):
+            yield from check.findings(self.kernel.listing, seen)
 
 
 def _usable_cores() -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from cdna_emu.isa.effects import effects
 from cdna_emu.isa.encoding.registers import register_name
 from cdna_emu.isa.errors import AssemblyError
@@ -13,6 +15,7 @@ _SET_IN_A_BARE_FILE = range(5)
 _REPAIR = "list it with llvm-objdump -D -j .text -j .rodata, or turn off Compiler Explorer's filter of directives"
 
 
+@lru_cache(maxsize=1)  # a kernel is often launched many times
 def check_starts_as_bare_file(listing: Listing) -> None:
     """Refuses code that expects more SGPRs to be set than a bare file has."""
     written = set(_SET_IN_A_BARE_FILE)

@@ -41,8 +41,7 @@ class Paths:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
         instructions, target = listing.instructions, listing.program.target
-        distinct = {id(instruction): instruction for instruction in instructions}
-        known = {key: access(instruction, target) for key, instruction in distinct.items()}
+        known = {id(instruction): access(instruction, target) for instruction in listing.distinct}
         self.accesses: list[Access] = [known[id(instruction)] for instruction in instructions]
         self.touches = [each.reads | each.writes | UNLISTED for each in self.accesses]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cdna_emu.engine.execution import Execution
 from cdna_emu.engine.state import Array
 from cdna_emu.findings import Finding
 from cdna_emu.isa.effects import overlap
@@ -156,14 +157,16 @@ class Trace:
 
     def findings(self) -> list[Finding]:
         """Runs what is left at full speed, and gives the findings, errors too."""
-        self._events = iter(())
-        self._run_on()
-        return self.launch.findings(self._stepper.execution, self._unset)
+        return self.launch.findings(self._run_to_end(), self._unset)
 
     def finish(self) -> Result:
         """Runs what is left at full speed. Raises `KernelError` if any finding is an error."""
-        self.findings()
-        return self.launch.result(self._stepper.execution, self._unset)
+        return self.launch.result(self._run_to_end(), self._unset)
+
+    def _run_to_end(self) -> Execution:
+        self._events = iter(())
+        self._run_on()
+        return self._stepper.execution
 
 
 def _keep_registers(event: Event, registers: list[Register]) -> bool:

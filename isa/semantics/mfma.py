@@ -64,7 +64,7 @@ def _define_all() -> None:
     for name, op in {**older, **matrix_ops(GFX950)}.items():
         accuracy = _accuracy(op) if op.target == GFX950 else EXACT
         exact_on = () if op.sparse else tuple(target for target in TARGETS.values() if target != GFX950)
-        define(name, Definition(matrix_multiply_add, arithmetic_of(older.get(name, op)), accuracy, exact_on=exact_on))
+        define(name, Definition(matrix_multiply_add, matrix_multiply_add, accuracy, exact_on=exact_on))
 
 
 _define_all()
