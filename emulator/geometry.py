@@ -74,6 +74,10 @@ class Geometry(NamedTuple):
         z, y = divmod(row, self.grid[1])
         return x, y, z
 
+    def number_of(self, workgroup: Triple) -> int:
+        x, y, z = workgroup
+        return x + self.grid[0] * (y + self.grid[1] * z)
+
     def describe(self, group: int, wave: int) -> str:
         if self.groups == 1:
             return f"wave {wave}"

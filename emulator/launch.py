@@ -46,7 +46,7 @@ class Result:
         return result_html(self)
 
 
-def _count(value: object, name: str, least: int) -> int:
+def whole_number(value: object, name: str, least: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise Error(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
@@ -68,12 +68,12 @@ class Launch:
     ) -> None:
         info, target = kernel.info, kernel.module.target
         self.kernel, self.geometry, self.checks = kernel, Geometry.checked(grid, block, info), select_checks(checks)
-        self.threads = min(_usable_cores() if threads is None else _count(threads, "threads", 1), _MOST_THREADS)
-        self.max_instructions = _count(max_instructions, "max_instructions", 1)
+        self.threads = min(_usable_cores() if threads is None else whole_number(threads, "threads", 1), _MOST_THREADS)
+        self.max_instructions = whole_number(max_instructions, "max_instructions", 1)
         if info.has_lost_descriptor:
             check_starts_as_bare_file(kernel.listing)
         self.space = AddressSpace(kernel.module.image)
-        packer = Packer(info, self.space, _count(lds_bytes, "lds_bytes", 0))
+        packer = Packer(info, self.space, whole_number(lds_bytes, "lds_bytes", 0))
         explicit = packer.pack(args)
         self.element_types = packer.element_types
         self.lds_bytes = abi.allocated_lds(info, target, packer.lds_bytes)

@@ -15,10 +15,10 @@ from cdna_emu.isa.instruction import Constant, Instruction
 from cdna_emu.isa.lanes import U32, U64, Bool, load, when
 from cdna_emu.isa.matrix import layout as rule
 from cdna_emu.isa.matrix.catalog import FORMATS, MatrixOp, find_matrix_op
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, field_values, scale_bit
+from cdna_emu.isa.matrix.job import Job, field_values, op_of, scale_bit
 from cdna_emu.isa.matrix.packing import Registers, element_dtype, from_registers, to_registers
 from cdna_emu.isa.semantics.machine import Mode
-from cdna_emu.isa.targets import LANES, Target
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES, Target
 
 __all__ = ["ROLES", "compute", "layout", "op_of", "pack", "unpack"]
 
@@ -108,12 +108,6 @@ def _emit(op: MatrixOp, fields: tuple[int, int, int], fast: bool, registers: U64
     current().finish(_DONE)
 
 
-def op_of(instruction: Instruction, target: str | Target) -> MatrixOp:
-    """The shape and types of a matrix instruction, with the formats that its fields choose."""
-    cbsz, _, blgp = field_values(instruction.modifiers)
-    return find_matrix_op(instruction.name, target).with_formats(cbsz, blgp)
-
-
 def unpack(
     instruction: Instruction, operand: str, registers: Mapping[str, ArrayLike], target: str | Target
 ) -> NDArray[Any]:
@@ -124,14 +118,14 @@ def unpack(
     """
     op, fields = op_of(instruction, target), field_values(instruction.modifiers)
     shape = rule.layout(op, operand, *fields).shape[:-1]
-    given = instruction.operands[_role(op, operand)]
+    given = instruction.operands[role_of(op, operand)]
     if isinstance(given, Constant):
         dtype = element_dtype(op, operand)
         bits = given.bits >> int(_low_bit(instruction, operand)) & (1 << 8 * dtype.itemsize) - 1
         return np.full(shape, bits, f"u{dtype.itemsize}").view(dtype)
     held = {}
     for name in (operand, "index") if op.sparse and operand == "A" else (operand,):
-        role = _role(op, name)
+        role = role_of(op, name)
         expected = (instruction.operands[role].dwords, LANES)
         if role not in registers or np.size(registers[role]) != expected[0] * LANES:
             raise Error(f"{operand} of {op.name} needs registers[{role!r}], an array of shape {expected}")
@@ -143,10 +137,10 @@ def pack(instruction: Instruction, operand: str, matrix: ArrayLike, target: str 
     """The registers, by role, that hold a matrix. A sparse A gives its index too. Bits that are not read are 0."""
     op = op_of(instruction, target)
     packed = to_registers(op, operand, matrix, field_values(instruction.modifiers))
-    return {_role(op, name): registers << _low_bit(instruction, name) for name, registers in packed.items()}
+    return {role_of(op, name): registers << _low_bit(instruction, name) for name, registers in packed.items()}
 
 
-def _role(op: MatrixOp, operand: str) -> str:
+def role_of(op: MatrixOp, operand: str) -> str:
     return ROLES["D" if op.sparse and operand == "C" else operand]
 
 

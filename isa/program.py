@@ -26,6 +26,11 @@ class SourceLine(NamedTuple):
     origin: Origin | None = None
     callers: tuple[tuple[str, int], ...] = ()  # file and line of each macro call around it, innermost first
 
+    @property
+    def outer_place(self) -> tuple[str, int]:
+        """The file and line of the outermost macro call, or of the instruction itself."""
+        return self.callers[-1] if self.callers else (self.file, self.line)
+
 
 class Section(NamedTuple):
     name: str

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from cdna_emu.isa.errors import Error
 
 LANES = 64
+ALL_LANES = (1 << LANES) - 1
+REGISTER_BYTES = 4 * LANES  # of a VGPR or an AGPR
 
 
 class Target(NamedTuple):

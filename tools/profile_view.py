@@ -67,7 +67,7 @@ def _rows_by_line(profile: Profile, program: Program) -> list[Row]:
         return _rows_by_instruction(profile, program)
     groups: dict[tuple[str, int], list[Site]] = defaultdict(list)
     for site in profile.sites:
-        groups[site.source.callers[-1] if site.source.callers else (site.source.file, site.source.line)].append(site)
+        groups[site.source.outer_place].append(site)
     rows, previous = [], 0
     for (file, line), sites in groups.items():
         if not line:  # instructions that were written as data

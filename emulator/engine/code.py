@@ -17,6 +17,7 @@ from cdna_emu.engine.shapes import Signature, split_instruction
 from cdna_emu.engine.state import RECORD, SLOTS, Array, Instruments, Status, aligned_zeros, host_address
 from cdna_emu.engine.wave_layout import WaveLayout
 from cdna_emu.isa.instruction import Instruction, Register
+from cdna_emu.isa.matrix.job import scale_bit
 from cdna_emu.isa.program import KernelInfo
 from cdna_emu.isa.semantics.flow import INDIRECT_JUMPS, MODE_SETTERS, Queue
 from cdna_emu.isa.semantics.machine import Mode, Unsupported
@@ -101,9 +102,8 @@ class _Drafter:
 
     def _scale_probe(self, instruction: Instruction, which: int) -> Draft:
         scale, data = instruction.operands[f"scale_{'ab'[which]}"], instruction.operands[f"src{which}"]
-        low, high = (instruction.modifiers[name] >> which & 1 for name in ("op_sel", "op_sel_hi"))
         is_vector = isinstance(scale, Register) and scale.file != "s"
-        shift = 8 * low + 16 * high if isinstance(scale, Register) else 0
+        shift = scale_bit(instruction.modifiers, which, in_register=True) if isinstance(scale, Register) else 0
         if not isinstance(scale, Register) and scale.bits:  # a float constant stands for its exponent
             shift = 23 if scale.bits & 0xFF == 0 else 0
         slots = [self._layout.offset(scale), shift, self._layout.offset(data), data.dwords, which]

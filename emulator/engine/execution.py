@@ -70,6 +70,10 @@ class Execution:
     def instructions(self) -> int:
         return sum(int(worker.state["executed"]) for worker in self.workers)
 
+    @property
+    def finished_groups(self) -> int:
+        return sum(int(worker.state["finished"]) for worker in self.workers)
+
     def _add_worker(self) -> Worker:
         worker = Worker(self, len(self.workers))
         worker.state["pause_at"], worker.state["batch"] = self.first_pause, self._batch
@@ -98,7 +102,7 @@ class Execution:
 
         def report() -> None:
             if progress:
-                progress(sum(int(worker.state["finished"]) for worker in self.workers), self.instructions)
+                progress(self.finished_groups, self.instructions)
 
         try:
             for _ in self.pauses():

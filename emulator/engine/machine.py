@@ -6,19 +6,18 @@ from cdna_emu.engine.address_space import IMAGE_ADDRESS
 from cdna_emu.engine.handler import Handler
 from cdna_emu.engine.shapes import Signature
 from cdna_emu.engine.spaces import GlobalMemory, Lds, ScalarMemory
-from cdna_emu.engine.state import JOURNAL_ENTRY, VECTOR_BYTES, Access, Fields, Instruments, Note, Status
+from cdna_emu.engine.state import JOURNAL_ENTRY, Access, Fields, Instruments, Note, Status
 from cdna_emu.isa.instruction import EXEC, M0, VCC
 from cdna_emu.isa.lanes import I32, U32, U64, Bool, Value, Variable, join, load, select, split, store, when
 from cdna_emu.isa.lanes.values import V
 from cdna_emu.isa.semantics.flow import MOST_PENDING, QUEUES, Queue
-from cdna_emu.isa.semantics.machine import Fault, Mode
+from cdna_emu.isa.semantics.machine import INDEX_ENABLES, Fault, Mode
 from cdna_emu.isa.semantics.registry import find_definition
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 from cdna_emu.native.builder import current
 
 _SCALAR_REGISTERS = 128
 _RANGE_NOTES = (Note.BUFFER_RANGE, Note.SOFFSET_RANGE)
-_INDEX_ENABLES = {"src0": 12, "src1": 13, "src2": 14, "dst": 15}  # bits of M0
 _DERIVED_FROM = {"vccz": VCC, "execz": EXEC}
 
 
@@ -45,15 +44,15 @@ class WaveMachine:
         if self.instruments.lds_log and (shape.family in ("DS", "FLAT") or shape.modifiers.get("lds")):
             self.handler.suspend_if(worker["lds_cursor"] > worker["lds_log_end"], Status.LDS_LOG_FULL)
         if shape.mode & Mode.GPR_INDEXING and not touches_memory:
-            for role, enable in _INDEX_ENABLES.items():
+            for role, enable in INDEX_ENABLES.items():
                 if role in shape.operands and shape.operands[role].kind == "vector":
                     self._indexed[role] = self._index(role, enable)
 
     def _index(self, role: str, enable: int) -> U64:
         m0, offset, vgpr_end = self.scalar(M0, U32), self._slot(role).to(U64), self._wave["vgpr_end"]
         applies, end = m0.bit(enable), select(offset < vgpr_end, vgpr_end, self._wave["agpr_end"])
-        offset += select(applies, m0.field(0, 8), 0).to(U64) * VECTOR_BYTES
-        self.fail_if(applies & (offset + self.shape.operands[role].dwords * VECTOR_BYTES > end), Fault.REGISTER_INDEX)
+        offset += select(applies, m0.field(0, 8), 0).to(U64) * REGISTER_BYTES
+        self.fail_if(applies & (offset + self.shape.operands[role].dwords * REGISTER_BYTES > end), Fault.REGISTER_INDEX)
         return self._wave.address + offset
 
     def finish(self) -> None:
@@ -88,10 +87,10 @@ class WaveMachine:
         address = self.address_of(role)
         if operand.kind == "scalar":
             return load(kind, address + 4 * dword)
-        address += VECTOR_BYTES * dword
+        address += REGISTER_BYTES * dword
         if kind.bits == 32:
             return load(kind, address, LANES)
-        return join(load(U32, address, LANES), load(U32, address + VECTOR_BYTES, LANES)).view(kind)
+        return join(load(U32, address, LANES), load(U32, address + REGISTER_BYTES, LANES)).view(kind)
 
     def write(self, role: str, value: Value, dword: int = 0, mask: U64 | None = None) -> None:
         address = self.address_of(role)
@@ -101,7 +100,7 @@ class WaveMachine:
         dwords = split(value.view(U64)) if value.bits == 64 else [value.view(U32)]
         for index, bits in enumerate(dwords, dword):
             written = self.scalar(EXEC, U64) if mask is None else mask
-            current().store_lanes(address + VECTOR_BYTES * index, bits.spread(LANES), written)
+            current().store_lanes(address + REGISTER_BYTES * index, bits.spread(LANES), written)
 
     def immediate(self, name: str) -> I32:
         return self._slot(name).view(I32)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TypeVar
 
 from cdna_emu.engine.handler import Handler, completed
-from cdna_emu.engine.state import RECORD, SIGHTING, VECTOR_BYTES, Fields, Note, Status
+from cdna_emu.engine.state import RECORD, SIGHTING, Fields, Note, Status
 from cdna_emu.isa.instruction import EXEC
 from cdna_emu.isa.lanes import I32, U32, U64, counting, load, select, store, when
 from cdna_emu.isa.semantics.flow import Queue
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 
 MODE_VARIANTS = 1 << 13
 Number = TypeVar("Number", int, U64)
@@ -75,7 +75,7 @@ def zero_scales(handler: Handler, scale_is_vector: bool) -> None:
     scales = load(U32, handler.in_wave(0), LANES if scale_is_vector else 1) >> handler.record.slot(1) & 0xFF
     all_zero = (scales == 0).all()
     with when(all_zero, likely=False), counting(handler.record.slot(3).to(U64)) as register:
-        data = load(U32, handler.in_wave(2) + register * VECTOR_BYTES, LANES) != 0
+        data = load(U32, handler.in_wave(2) + register * REGISTER_BYTES, LANES) != 0
         with when(data.any()):
             handler.tally(Note.ZERO_SCALE, data.mask(), address=handler.record.slot(4).to(U64))
             handler.go_on()

@@ -28,7 +28,7 @@ from cdna_emu.isa.lanes import (
 )
 from cdna_emu.isa.semantics.flow import QUEUES, Queue
 from cdna_emu.isa.semantics.machine import Update
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import ALL_LANES, LANES
 
 if TYPE_CHECKING:
     from cdna_emu.engine.machine import WaveMachine
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 REGION_SHIFT = 36  # the bits above pick a region
 # Lanes that take no part read zeros from just past the LDS, and write a little further on.
 LDS_PADDING = 128
-_EVERY_LANE = (1 << LANES) - 1
 
 
 class _Space(ABC):
@@ -136,7 +135,7 @@ class GlobalMemory(_Space):
             region = self._region(first)
             self.machine.bail_unless(mask & ~self._holds(region, addresses, size, access).mask() == 0)
             pointers = Spilled(select(mask.lanes(), addresses + region["delta"], nowhere))
-            are_rows = (addresses == lane_ids().to(U64) * size + first).mask() & mask == _EVERY_LANE
+            are_rows = (addresses == lane_ids().to(U64) * size + first).mask() & mask == ALL_LANES
         else:
             wanted, pointers, are_rows = Spilled(addresses), Spilled(nowhere.spread(LANES)), Bool.of(False)
             with each_lane(mask) as lane:

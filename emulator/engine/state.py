@@ -16,7 +16,6 @@ from cdna_emu.isa.targets import LANES
 Array = NDArray[Any]
 
 ALIGNMENT = 64
-VECTOR_BYTES = 4 * LANES
 WIDEST_ACCESS = 16  # bytes for each lane
 POISON = 0x7FF0BAD0  # a NaN as f32 and f64, and in its high half as f16 and bf16
 NEVER = (1 << 64) - 1  # as a workgroup number

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from cdna_emu.engine.state import ALIGNMENT, VECTOR_BYTES, WAVE
+from cdna_emu.engine.state import ALIGNMENT, WAVE
 from cdna_emu.isa import instruction as numbers
 from cdna_emu.isa.instruction import Constant, Operand, Register
 from cdna_emu.isa.program import KernelInfo
 from cdna_emu.isa.semantics.machine import PRIVATE_APERTURE, SHARED_APERTURE, Unsupported
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 from cdna_emu.listing import Listing
 
 _FILE_REGISTERS = 256
@@ -42,8 +42,8 @@ class WaveLayout:
         self.first_agpr = shared_from or used["v"]
         self.counts = {"v": used["v"], "a": used["a"]}
         vectors = max(used["v"], self.first_agpr + used["a"] if used["a"] else 0)
-        self.agpr_end = WAVE.itemsize + vectors * VECTOR_BYTES  # how far an indexed register may lie
-        self.vgpr_end = self.agpr_end if shared_from else WAVE.itemsize + used["v"] * VECTOR_BYTES
+        self.agpr_end = WAVE.itemsize + vectors * REGISTER_BYTES  # how far an indexed register may lie
+        self.vgpr_end = self.agpr_end if shared_from else WAVE.itemsize + used["v"] * REGISTER_BYTES
         self.constants = list(constants)
         self._constants_at = {bits: self.stamp(stamps + index) for index, bits in enumerate(self.constants)}
         spare = ALIGNMENT + -self.stamp(stamps + len(constants)) % ALIGNMENT  # a wide operand may be a constant
@@ -74,4 +74,4 @@ class WaveLayout:
                 f"{file}{first + dwords - 1} is beyond the {max(self.allocated[file], 0)} {file.upper()}GPRs that "
                 "the kernel's descriptor allocates; raise .amdhsa_next_free_vgpr"
             )
-        return WAVE.itemsize + self.vector_index(operand) * VECTOR_BYTES
+        return WAVE.itemsize + self.vector_index(operand) * REGISTER_BYTES

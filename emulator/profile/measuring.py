@@ -12,6 +12,7 @@ from cdna_emu.engine.state import Note, Status
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Instruction
 from cdna_emu.isa.matrix.catalog import matrix_ops
+from cdna_emu.isa.matrix.job import op_of
 from cdna_emu.isa.semantics.flow import BRANCHES, INDIRECT_JUMPS
 from cdna_emu.isa.targets import Target
 from cdna_emu.profile.counts import Counts, Profile, Site
@@ -41,7 +42,7 @@ def measure(launch: Launch, progress: Progress | None = None) -> Profile:
         if status is Status.JOURNAL_FULL:
             traffic.add(worker.take_journal())
         elif progress:
-            progress(sum(int(each.state["finished"]) for each in execution.workers), execution.instructions)
+            progress(execution.finished_groups, execution.instructions)
     for worker in execution.workers:
         traffic.add(worker.take_journal())
     target, resources = launch.kernel.module.target, Resources.of(launch, traffic.lds_reached)
@@ -89,9 +90,7 @@ def _sites(execution: Execution, traffic: Traffic) -> Iterator[Site]:
 def _matrix_work(instruction: Instruction, target: Target) -> tuple[int, int]:
     """The passes and FLOPs of one execution."""
     try:
-        op = matrix_ops(target)[instruction.name].with_formats(
-            *(instruction.modifiers.get(name, 0) for name in ("cbsz", "blgp"))
-        )
+        op = op_of(instruction, target)
     except Error:  # the run stopped here, with a finding that says why
         return 0, 0
     return op.passes, 2 * op.blocks * op.m * op.n * op.k

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from pathlib import PurePath
 
 from cdna_emu.geometry import Geometry
@@ -113,7 +112,7 @@ def parse_workgroups(choice: object, geometry: Geometry) -> list[int]:
     x, y, z = [*map(int, axes), 0][:3]
     if any(index >= size for index, size in zip((x, y, z), geometry.grid, strict=True)):
         raise Error(f"there is no workgroup {','.join(axes)} in a grid of {','.join(map(str, geometry.grid))}")
-    return [x + geometry.grid[0] * (y + geometry.grid[1] * z)]
+    return [geometry.number_of((x, y, z))]
 
 
 def one_workgroup(text: str, geometry: Geometry) -> int:
@@ -128,12 +127,6 @@ def _only(chosen: list[int], text: str, what: str) -> int:
     if len(chosen) > 1:
         raise Error(f"{text} names more than one {what}")
     return chosen[0]
-
-
-def whole_number(value: object, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 0:
-        raise Error(f"{name} must be a whole number of at least 0, not {value!r}")
-    return int(value)
 
 
 def lines_of(listing: Listing, site: int, file: str) -> list[int]:

@@ -13,10 +13,8 @@ from cdna_emu.geometry import Triple
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Instruction, Register
 from cdna_emu.isa.program import SourceLine
-from cdna_emu.isa.targets import LANES, Target
+from cdna_emu.isa.targets import ALL_LANES, Target
 from cdna_emu.trace.elements import element
-
-ALL_LANES = (1 << LANES) - 1
 
 
 @lru_cache(maxsize=1024)

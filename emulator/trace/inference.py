@@ -14,8 +14,7 @@ from typing import NamedTuple
 from cdna_emu.isa import effects
 from cdna_emu.isa.encoding.opcodes import matrix_operands, opcodes
 from cdna_emu.isa.instruction import Instruction, Register
-from cdna_emu.isa.matrix.catalog import matrix_ops
-from cdna_emu.isa.matrix.job import field_values
+from cdna_emu.isa.matrix.job import op_of
 from cdna_emu.isa.targets import Target
 from cdna_emu.listing import Listing
 from cdna_emu.trace.elements import PLAIN, element
@@ -62,8 +61,7 @@ class _Operands(NamedTuple):
 def _declared_types(instruction: Instruction, target: Target) -> dict[str, str]:
     parameters = opcodes(target)[instruction.name].operands
     if instruction.family == "MAI":
-        cbsz, _, blgp = field_values(instruction.modifiers)
-        parameters = matrix_operands(matrix_ops(target)[instruction.name].with_formats(cbsz, blgp))
+        parameters = matrix_operands(op_of(instruction, target))
     types = {role: kind.element.replace("xf32", "f32") for role, (kind, _) in parameters.items()}
     types |= dict.fromkeys(types.keys() & {"scale_a", "scale_b"}, "e8m0")
     if instruction.family in _MEMORY:

@@ -13,10 +13,10 @@ from cdna_emu.engine.state import Array
 from cdna_emu.isa.encoding.codec import decode
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.program import Origin, SourceLine
-from cdna_emu.isa.targets import Target, find_target
+from cdna_emu.isa.targets import ALL_LANES, Target, find_target
 from cdna_emu.listing import NO_CODE
 from cdna_emu.trace.choices import parse_register
-from cdna_emu.trace.events import ALL_LANES, Access, Event, Site, Typed, Value, Write
+from cdna_emu.trace.events import Access, Event, Site, Typed, Value, Write
 
 VERSION = 1
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE

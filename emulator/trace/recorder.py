@@ -18,13 +18,13 @@ from cdna_emu.isa import effects
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import EXEC, FLAT_SCRATCH, M0, Register
 from cdna_emu.isa.semantics.flow import MODE_SETTERS
-from cdna_emu.isa.semantics.machine import Mode
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.semantics.machine import INDEX_ENABLES, Mode
+from cdna_emu.isa.targets import ALL_LANES, LANES
 from cdna_emu.launch import Launch
 from cdna_emu.stepping import MODE, Wave
 from cdna_emu.trace.choices import name_of, parse_register, register_aliases
 from cdna_emu.trace.elements import PLAIN, element, element_of_array
-from cdna_emu.trace.events import ALL_LANES, Access, Event, Site, Typed, Value, Write, lanes_of
+from cdna_emu.trace.events import Access, Event, Site, Typed, Value, Write, lanes_of
 from cdna_emu.trace.inference import Inference, Piece
 
 _KINDS = {state.Access.READ: "read", state.Access.WRITE: "write", state.Access.ATOMIC: "atomic"}
@@ -34,10 +34,9 @@ _HEAD_AT, _ADDRESSES_AT, _BEFORE_AT, _AFTER_AT = (
     offset_of(JOURNAL_ENTRY, name) for name in ("access", "addresses", "before", "after")
 )
 _MASK = struct.Struct("<Q")
-_INDEX_ENABLES = {"src0": 12, "src1": 13, "src2": 14, "dst": 15}  # bits of M0
 _RELATIVE = {"s_movrels": "src0", "s_movreld": "dst"}
 _FORKS = effects.names("s_cbranch_{i_fork,g_fork,join}")
-_STACK_POINTER_BIT, _STACK_ENTRY_DWORDS = 29, 4
+_STACK_ENTRY_DWORDS = 4
 _SPECIAL = (effects.EXEC, effects.VCC, effects.SCC, Register("s", M0), Register("s", FLAT_SCRATCH, 2), MODE)
 
 
@@ -243,14 +242,14 @@ def _moved(plan: _Plan, wave: Wave) -> tuple[list[Typed], list[Typed]]:
     """The registers that an instruction reaches through M0 or the stack of forked branches."""
     name, m0, mode = plan.site.instruction.name, int(wave.scalars[M0]), int(wave.scalars[MODE.first])
     if name in _FORKS:
-        entry = Register("s", (mode >> _STACK_POINTER_BIT) * _STACK_ENTRY_DWORDS, _STACK_ENTRY_DWORDS)
+        entry = Register("s", (mode >> Mode.STACK_POINTER_BIT) * _STACK_ENTRY_DWORDS, _STACK_ENTRY_DWORDS)
         pushed = [Typed(name_of(entry), entry, "b64", plan.site.target)] * name.endswith("fork")
         return plan.reads, plan.writes + pushed
     if name[:-4] in _RELATIVE:
         files, index, roles = "s", m0, [_RELATIVE[name[:-4]]]
     else:
         files, index = "va", m0 & 0xFF if mode & Mode.GPR_INDEXING else 0
-        roles = [role for role, bit in _INDEX_ENABLES.items() if m0 >> bit & 1]
+        roles = [role for role, bit in INDEX_ENABLES.items() if m0 >> bit & 1]
 
     def move(where: Typed) -> Typed:
         if where.role not in roles or where.register.file not in files:

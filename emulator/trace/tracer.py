@@ -13,14 +13,14 @@ from cdna_emu.findings import Finding
 from cdna_emu.isa.effects import overlap
 from cdna_emu.isa.errors import Error
 from cdna_emu.isa.instruction import Register
-from cdna_emu.isa.targets import LANES
-from cdna_emu.launch import Launch, Result
+from cdna_emu.isa.targets import ALL_LANES, LANES
+from cdna_emu.launch import Launch, Result, whole_number
 from cdna_emu.listing import LAST_LINE
 from cdna_emu.stepping import Stepper, Stop, Wave
 from cdna_emu.trace import choices
 from cdna_emu.trace.choices import Choice
 from cdna_emu.trace.elements import element
-from cdna_emu.trace.events import ALL_LANES, Event, Write, lanes_of
+from cdna_emu.trace.events import Event, Write, lanes_of
 from cdna_emu.trace.recorder import Recorder
 
 
@@ -54,7 +54,7 @@ class Trace:
             self._lanes = sum(1 << lane for lane in choices.parse_numbers(lanes, "lane", LANES))
         self._registers = [*map(self.recorder.register, choices.words(() if registers is None else registers))]
         self._watched = [*map(self.recorder.register, choices.words(watch))]
-        self._left = None if count is None else choices.whole_number(count, "count")
+        self._left = None if count is None else whole_number(count, "count", 0)
         self._wanted = self._wanted_sites(lines)
         self._unset = launch.uninitialized()
         self._stepper = Stepper(launch, groups, numbers)

@@ -28,10 +28,10 @@ from cdna_emu.isa.lanes import (
     select,
 )
 from cdna_emu.isa.lanes.emitter import emitter
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, copy_registers
+from cdna_emu.isa.matrix.job import Job, copy_registers
 from cdna_emu.isa.matrix.planes import factors, magnitudes
 from cdna_emu.isa.matrix.tiles import MIN_ROWS, Tile, accumulators, each_tile, steps
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 
 _KEPT_BITS = 24  # of products and C, below the largest exponent
 _SUM_BITS = 32  # of the products' sum, below the largest exponent

@@ -6,12 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from cdna_emu.isa.formats import FORMATS, FloatFormat
+from cdna_emu.isa.instruction import Instruction
 from cdna_emu.isa.lanes import U32, U64, Bool, counting, load, store
-from cdna_emu.isa.matrix.catalog import ElementType, MatrixOp
+from cdna_emu.isa.matrix.catalog import ElementType, MatrixOp, find_matrix_op
 from cdna_emu.isa.semantics.machine import Mode
-from cdna_emu.isa.targets import LANES
-
-REGISTER_BYTES = 4 * LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES, Target
 
 _WIDE_FORMATS = {
     "float32": FloatFormat("float32", 8, 23, 127, "ieee"),
@@ -68,6 +67,12 @@ def float_format(kind: ElementType) -> FloatFormat:
 
 def field_values(modifiers: Mapping[str, int]) -> tuple[int, int, int]:
     return modifiers.get("cbsz", 0), modifiers.get("abid", 0), modifiers.get("blgp", 0)
+
+
+def op_of(instruction: Instruction, target: str | Target) -> MatrixOp:
+    """The shape and types of a matrix instruction, with the formats that its fields choose."""
+    cbsz, _, blgp = field_values(instruction.modifiers)
+    return find_matrix_op(instruction.name, target).with_formats(cbsz, blgp)
 
 
 def scale_bit(modifiers: Mapping[str, int], source: int, in_register: bool) -> int:

@@ -14,9 +14,9 @@ from cdna_emu.isa.lanes.emitter import emitter
 from cdna_emu.isa.lanes.values import V, Value
 from cdna_emu.isa.matrix import catalog
 from cdna_emu.isa.matrix.catalog import SPARSE_GROUP, ElementType
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, float_format
+from cdna_emu.isa.matrix.job import Job, float_format
 from cdna_emu.isa.matrix.layout import LANE, LOW_BIT, REGISTER, WIDTH, Layout, layout
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 
 W = TypeVar("W", bound=Value)
 

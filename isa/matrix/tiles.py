@@ -26,9 +26,10 @@ from cdna_emu.isa.lanes import (
 )
 from cdna_emu.isa.lanes.emitter import emitter
 from cdna_emu.isa.lanes.values import V
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job
+from cdna_emu.isa.matrix.job import Job
 from cdna_emu.isa.matrix.layout import LANE, REGISTER, layout
 from cdna_emu.isa.matrix.planes import Plane, look_up, partners
+from cdna_emu.isa.targets import REGISTER_BYTES
 
 MIN_ROWS = 4
 _NAN = {32: 0xFFC00000, 64: 0xFFF8000000000000}

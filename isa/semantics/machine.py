@@ -19,12 +19,16 @@ SHARED_APERTURE = 1 << 48
 PRIVATE_APERTURE = 2 << 48
 
 
+INDEX_ENABLES = {"src0": 12, "src1": 13, "src2": 14, "dst": 15}  # bits of M0, under `Mode.GPR_INDEXING`
+
+
 class Mode(int):
     """The MODE register. Float widths are 32, or 16 and 64, which share their fields."""
 
     DEFAULT = 0x3F0  # as LLVM sets it
     GPR_INDEXING = 1 << 27
     VSKIP = 1 << 28
+    STACK_POINTER_BIT = 29  # the lowest bit of the depth of the fork stack
     BEHAVIOUR = 0x3FF | 1 << 23 | GPR_INDEXING | VSKIP
 
     def rounding(self, bits: int) -> Rounding:

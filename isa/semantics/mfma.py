@@ -7,11 +7,11 @@ from cdna_emu.isa.lanes import U32, U64, Variable, counting, reserve, store, whe
 from cdna_emu.isa.matrix import catalog
 from cdna_emu.isa.matrix.arithmetic import arithmetic_of
 from cdna_emu.isa.matrix.catalog import MatrixOp, matrix_ops
-from cdna_emu.isa.matrix.job import REGISTER_BYTES, Job, copy_registers, field_values, scale_bit
+from cdna_emu.isa.matrix.job import Job, copy_registers, field_values, scale_bit
 from cdna_emu.isa.matrix.layout import check_modifiers
 from cdna_emu.isa.semantics.machine import Machine, Unsupported
 from cdna_emu.isa.semantics.registry import EXACT, Definition, define
-from cdna_emu.isa.targets import GFX950, LANES, TARGETS
+from cdna_emu.isa.targets import GFX950, LANES, REGISTER_BYTES, TARGETS
 
 
 def matrix_multiply_add(m: Machine) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-import ml_dtypes
 import numpy as np
 
 import cdna_emu
 from cdna_emu.engine.state import Array
-from cdna_emu.isa.matrix.catalog import FORMATS, ElementType, MatrixOp, matrix_ops
+from cdna_emu.isa.matrix.catalog import FORMATS, MatrixOp, matrix_ops
+from cdna_emu.isa.matrix.packing import element_dtype
 from cdna_emu.isa.targets import LANES, TARGETS
 from cdna_emu.tools.benchmark.timing import Rows, median
 
@@ -60,17 +60,17 @@ def _source(op: MatrixOp, modifiers: str) -> str:
     """
 
 
-def _operand(kind: ElementType, seed: int) -> Array:
+def _operand(op: MatrixOp, operand: str, seed: int) -> Array:
+    kind = op.a_type if operand == "A" else op.b_type
     random, size = np.random.default_rng(seed), LANES * _OPERAND_DWORDS * 4
     if kind.bits < 8 or kind.name == "int8":  # any bits are a number
         return random.integers(0, 256, size, np.uint8)
-    dtype = getattr(ml_dtypes, kind.name, "float32" if kind.name == "xf32" else kind.name)
-    return random.standard_normal(size * 8 // kind.bits).astype(dtype)
+    return random.standard_normal(size * 8 // kind.bits).astype(element_dtype(op, operand))
 
 
 def _seconds(op: MatrixOp, modifiers: str) -> float:
     kernel = cdna_emu.assemble(_source(op, modifiers), op.target.name).kernel()
-    launch = partial(kernel.launch, 1, LANES, [_operand(op.a_type, 0), _operand(op.b_type, 1)], checks="none")
+    launch = partial(kernel.launch, 1, LANES, [_operand(op, "A", 0), _operand(op, "B", 1)], checks="none")
     return median(launch, 3) / (_TURNS * _UNROLLED)
 
 

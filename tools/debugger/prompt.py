@@ -19,7 +19,6 @@ from cdna_emu.tools.debugger.session import Hit, Session
 from cdna_emu.tools.debugger.view import View
 from cdna_emu.tools.launching import Job
 from cdna_emu.tools.printable import printable
-from cdna_emu.tools.trace.text import outer_place
 from cdna_emu.trace import choices
 
 _PROMPT = "(cdna) "
@@ -156,11 +155,11 @@ class Prompt:
     def _next(self) -> None:
         """step to another line, so through a whole macro call"""
         session, listing = self._session, self._session.recorder.listing
-        line = outer_place(listing.source(session.site))
+        line = listing.source(session.site).outer_place
 
         def is_in_same_call() -> bool:
             source = listing.source(session.site)
-            return bool(source.callers) and outer_place(source) == line
+            return bool(source.callers) and source.outer_place == line
 
         self._step_while(is_in_same_call)
 

@@ -20,7 +20,7 @@ from cdna_emu.tools.debugger.points import Memory, contents
 from cdna_emu.tools.debugger.session import Hit, Position, Session
 from cdna_emu.tools.printable import counted, printable
 from cdna_emu.tools.trace.rows import BOLD, DIM, NAME, Rows
-from cdna_emu.tools.trace.text import INDENT, EventText, instruction_text, line_label, outer_place
+from cdna_emu.tools.trace.text import INDENT, EventText, instruction_text, line_label
 from cdna_emu.tools.trace.values import POISON_BYTES, UNSET, Formatter
 from cdna_emu.trace import Event
 from cdna_emu.trace.choices import name_of
@@ -160,9 +160,9 @@ class View:
             each: "*" for point in self._session.points.values() if not point.is_watchpoint for each in point.sites
         }
         marks |= {} if self._session.has_ended(wave) else {wave.site: _ARROW}
-        file, line = outer_place(listing.source(site))
+        file, line = listing.source(site).outer_place
         if line:
-            marked = {outer_place(listing.source(each)): mark for each, mark in marks.items()}
+            marked = {listing.source(each).outer_place: mark for each, mark in marks.items()}
             lines = list(enumerate(self._program.files[file], 1))[max(line - 1 - _CONTEXT, 0) : line + _CONTEXT]
             shown = [(marked.get((file, number), ""), str(number), text) for number, text in lines]
         else:

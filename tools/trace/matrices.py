@@ -33,7 +33,7 @@ def type_of(op: MatrixOp, operand: str) -> str:
 
 def register_of(instruction: Instruction, op: MatrixOp, operand: str) -> Register | None:
     """None for a constant."""
-    held = instruction.operands[mfma.ROLES["D" if op.sparse and operand == "C" else operand]]
+    held = instruction.operands[mfma.role_of(op, operand)]
     return held if isinstance(held, Register) else None
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from cdna_emu.tools.trace.matrices import print_matrices
 from cdna_emu.tools.trace.rows import Rows
-from cdna_emu.tools.trace.text import HEADER, INDENT, EventText, outer_place
+from cdna_emu.tools.trace.text import HEADER, INDENT, EventText
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace.events import Event
 
@@ -19,7 +19,7 @@ _WIDTH = 132
 def event_html(event: Event) -> str:
     text = io.StringIO()
     console = Console(file=text, width=_WIDTH, color_system=None, force_jupyter=False)
-    main_file = outer_place(event.site.source)[0]
+    main_file = event.site.source.outer_place[0]
     lines = EventText(Rows(console, Formatter(), INDENT, every_lane=False), main_file, inputs=False).lines(event)
     print(HEADER, *lines, sep="\n", file=text)
     if event.has_matrices:

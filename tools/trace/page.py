@@ -21,7 +21,7 @@ from cdna_emu.tools.pages import build_page, notebook_frame
 from cdna_emu.tools.printable import printable
 from cdna_emu.tools.trace import matrices
 from cdna_emu.tools.trace.rows import Rows
-from cdna_emu.tools.trace.text import EventText, describe_wave, instruction_text, line_note, outer_place
+from cdna_emu.tools.trace.text import EventText, describe_wave, instruction_text, line_note
 from cdna_emu.tools.trace.values import Formatter
 from cdna_emu.trace import Event, Trace
 from cdna_emu.trace.choices import special_registers
@@ -121,7 +121,7 @@ class _Builder:
 
     def _site(self, site: Site) -> dict[str, object]:
         source = site.source
-        file, line = outer_place(source)
+        file, line = source.outer_place
         if not line:
             file, line = "", self._trace.recorder.listing.site_at[site.address] + 1
         origin = source.origin and f"compiled from {PurePath(source.origin.file).name}:{source.origin.line}"

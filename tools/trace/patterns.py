@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from cdna_emu.isa.targets import LANES
-from cdna_emu.trace.events import ALL_LANES, lanes_of
+from cdna_emu.isa.targets import ALL_LANES, LANES
+from cdna_emu.trace.events import lanes_of
 
 _LANE_BITS = 6
 _FEWEST_LANES = 4  # any two numbers lie on a line

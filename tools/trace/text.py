@@ -28,17 +28,11 @@ _LONGEST_MACRO_TEXT = 56
 
 
 def describe_wave(geometry: Geometry, workgroup: Triple, wave: int) -> str:
-    x, y, z = workgroup
-    return geometry.describe(x + geometry.grid[0] * (y + geometry.grid[1] * z), wave)
-
-
-def outer_place(source: SourceLine) -> tuple[str, int]:
-    """The file and line of the outermost macro call, or of the instruction itself."""
-    return source.callers[-1] if source.callers else (source.file, source.line)
+    return geometry.describe(geometry.number_of(workgroup), wave)
 
 
 def line_label(site: Site) -> str:
-    return str(outer_place(site.source)[1] or hex(site.address))
+    return str(site.source.outer_place[1] or hex(site.address))
 
 
 def instruction_text(site: Site) -> str:

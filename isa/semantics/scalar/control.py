@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from cdna_emu.isa.instruction import EXEC, SCC, VCC
 from cdna_emu.isa.lanes import U32, U64, Bool, Integer, select, when
-from cdna_emu.isa.semantics.machine import Fault, Machine, Unsupported
+from cdna_emu.isa.semantics.machine import Fault, Machine, Mode, Unsupported
 from cdna_emu.isa.semantics.registry import instruction
 
 _DEBUG_TRAP = 3
 _INTERRUPT = 1
-_STACK_POINTER_BIT = 29  # in MODE
 _STACK_ENTRIES = 6
 
 
@@ -65,12 +64,12 @@ def _fork(m: Machine, target: U64, go_to_target: Callable[[], None]) -> None:
     divides = (taken != 0) & (others != 0)
     taken_first = (others == 0) | (divides & (taken.count_ones() <= others.count_ones()))
     with when(divides):
-        depth = m.mode() >> _STACK_POINTER_BIT
+        depth = m.mode() >> Mode.STACK_POINTER_BIT
         m.fail_if(depth >= _STACK_ENTRIES, Fault.CONTROL_STACK)
         m.set_scalar(depth * 4, select(taken_first, others, taken))
         m.set_scalar(depth * 4 + 2, select(taken_first, m.next_address(), target))
         m.set_scalar(EXEC, select(taken_first, taken, others))
-        m.set_mode(m.mode() + (1 << _STACK_POINTER_BIT))
+        m.set_mode(m.mode() + (1 << Mode.STACK_POINTER_BIT))
     with when(taken_first):
         go_to_target()
 
@@ -88,10 +87,10 @@ def fork_to_address(m: Machine) -> None:
 
 @instruction("s_cbranch_join")
 def join(m: Machine) -> None:
-    depth = m.mode() >> _STACK_POINTER_BIT
+    depth = m.mode() >> Mode.STACK_POINTER_BIT
     with when(depth != m.read("src0", U32)):
         m.fail_if(depth == 0, Fault.CONTROL_STACK)
-        m.set_mode(m.mode() - (1 << _STACK_POINTER_BIT))
+        m.set_mode(m.mode() - (1 << Mode.STACK_POINTER_BIT))
         m.set_scalar(EXEC, m.scalar(depth * 4 - 4, U64))
         m.jump(m.scalar(depth * 4 - 2, U64))
 

@@ -6,9 +6,9 @@ from cdna_emu.isa.instruction import EXEC
 from cdna_emu.isa.lanes import U32, U64, load
 from cdna_emu.isa.semantics.machine import Machine, Unsupported
 from cdna_emu.isa.semantics.registry import instruction
-from cdna_emu.isa.semantics.vector.dpp import ALL_LANES, Route, lanes_where, route
+from cdna_emu.isa.semantics.vector.dpp import Route, lanes_where, route
 from cdna_emu.isa.semantics.vector.framework import valu
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import ALL_LANES, LANES
 
 _INACTIVE = "unconfirmed: inactive lanes are treated as in DPP"
 

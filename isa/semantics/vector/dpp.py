@@ -10,9 +10,8 @@ from cdna_emu.isa.lanes import U64, select
 from cdna_emu.isa.lanes.values import V
 from cdna_emu.isa.semantics.machine import Machine, Unsupported
 from cdna_emu.isa.semantics.vector.alu import Alu
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import ALL_LANES, LANES
 
-ALL_LANES = (1 << LANES) - 1
 _ROW_BROADCAST = 0x15
 # By the control's high bits: the position in its row that a lane reads, from its own and the control's low four bits.
 _ROW_CONTROLS: dict[int, Callable[[int, int], int]] = {

@@ -15,29 +15,28 @@ from cdna_emu.isa.semantics.vector.kinds import Kind, floats
 from cdna_emu.isa.semantics.vector.results import encode
 from cdna_emu.isa.semantics.vector.small_floats import RULES, SCALED, STOCHASTIC, WIDE, scale_factor, times
 from cdna_emu.isa.semantics.vector.sources import decode
-from cdna_emu.isa.targets import LANES
+from cdna_emu.isa.targets import LANES, REGISTER_BYTES
 
 _ELEMENTS = 32
-_REGISTER_BYTES = 4 * LANES
 
 
 class _BitString:
     """Registers copied to memory, where a loop can reach an element by its position."""
 
     def __init__(self, dwords: Sequence[U32]) -> None:
-        self._address = reserve((len(dwords) + 1) * _REGISTER_BYTES)
+        self._address = reserve((len(dwords) + 1) * REGISTER_BYTES)
         for number, dword in enumerate([*dwords, U32.of(0)]):
-            store(self._address + number * _REGISTER_BYTES, dword.spread(LANES))
+            store(self._address + number * REGISTER_BYTES, dword.spread(LANES))
 
     def dword(self, number: U64) -> U32:
-        return load(U32, self._address + number * _REGISTER_BYTES, LANES)
+        return load(U32, self._address + number * REGISTER_BYTES, LANES)
 
     def bits_from(self, position: U64) -> U32:
         return align_bits(self.dword((position >> 5) + 1), self.dword(position >> 5), position.to(U32))
 
     def set_bits(self, position: U64, code: U32) -> None:
         for number, part in ((position >> 5, code << position), ((position >> 5) + 1, code >> 1 >> ~position)):
-            store(self._address + number * _REGISTER_BYTES, self.dword(number) | part)
+            store(self._address + number * REGISTER_BYTES, self.dword(number) | part)
 
 
 def convert_32(source: Kind, result: Kind, vectors: Sequence[str], seed_role: str | None, m: Machine) -> None:
